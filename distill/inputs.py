@@ -1,0 +1,61 @@
+"""How a network reads the teacher's columns. Trees ignore scale and take NaN; a network needs help with both."""
+
+import numpy as np
+
+from nn.layer import Layer, Random
+from tinygbm.runtime import Floats, Ints, Records, kernel
+from tinygbm.tabular.state import stored
+
+# One input of the network: clip((x[feature] − center) × slope, low, high), or `missing` where x[feature] is NaN.
+INPUT = np.dtype([("feature", "<i8"), *((name, "<f8") for name in ("center", "slope", "low", "high", "missing"))])
+REACH = 10.0  # standard deviations: far enough to follow a trend, near enough that one wild value does no harm
+HUGE = 1e100
+
+
+def standardised(X: Floats) -> Records:
+    """Each feature with mean 0 and variance 1, and a flag for each that has missing values."""
+    inputs = []
+    for feature in range(X.shape[1]):
+        column = X[:, feature].astype(np.float64)
+        values = column[np.abs(column) < HUGE]
+        if len(values) and np.ptp(usual := values.clip(*np.quantile(values, [0.001, 0.999]))) > 0:
+            values = usual
+        varies = len(values) > 0 and np.ptp(values) > 0
+        center, slope = (values.mean(), 1 / max(values.std(), 1 / HUGE)) if varies else (0.0, 0.0)
+        inputs.append((feature, center, slope, -REACH, REACH, 0.0))
+        if np.isnan(column).any():
+            inputs.append((feature, 0.0, 0.0, 0.0, 0.0, 1.0))
+    return np.array(inputs, INPUT)
+
+
+@stored
+class Inputs(Layer):
+    """x[𝕀]: from the teacher's matrix to the inputs that come from some of its features."""
+
+    input_gradient = False
+
+    def __init__(self, inputs: Records, features: Ints) -> None:
+        self.inputs = inputs[np.isin(inputs["feature"], features)]
+
+    def forward(self, X: Floats, rng: Random | None = None) -> tuple[Floats, None]:
+        columns = (
+            np.ascontiguousarray(self.inputs[name]) for name in ("feature", "center", "slope", "low", "high", "missing")
+        )
+        return _compute(np.array(X, np.float64, order="C"), *columns), None
+
+    def backward(self, d_out: Floats, cache: None) -> None:
+        """The inputs are data, and have nothing to learn."""
+
+
+@kernel
+def _compute(
+    X: Floats, feature: Ints, center: Floats, slope: Floats, low: Floats, high: Floats, missing: Floats
+) -> Floats:
+    out, x = np.empty((len(X), len(feature)), np.float32), np.empty(len(feature))
+    for row in range(len(X)):
+        for i in range(len(x)):  # picked first, so that the arithmetic below runs on several inputs at once
+            x[i] = X[row, np.uint64(feature[i])]
+        for i in range(len(x)):
+            value = (min(max(x[i], -HUGE), HUGE) - center[i]) * slope[i]
+            out[row, i] = missing[i] if np.isnan(x[i]) else min(max(value, low[i]), high[i])
+    return out

@@ -1,0 +1,83 @@
+"""What every part of a network has in common."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from tinygbm.runtime import Floats, Ints
+
+Random = np.random.Generator
+
+
+class RowGradient(NamedTuple):
+    """The gradient of a table, for the rows that a batch used. It is zero for all others."""
+
+    rows: Ints  # distinct
+    values: Floats  # (len(rows), dim)
+    uses: Floats | None = None  # how often each row was looked up, per row of the batch
+
+    def to_dense(self, shape: tuple[int, ...]) -> Floats:
+        dense = np.zeros(shape, self.values.dtype)
+        dense[self.rows] = self.values
+        return dense
+
+
+@dataclass(eq=False)
+class Parameter:
+    """An array that is learnt. `backward` sets its gradient, and the optimiser's step uses and clears it."""
+
+    value: Floats
+    grad: Floats | RowGradient | None = None
+    trainable: bool = True  # False for statistics that a layer keeps itself
+
+
+class Layer:
+    """A function with a hand-written derivative. A whole model is a layer too, and so is a model with its loss.
+
+    A layer keeps nothing between its two passes: the caller holds the cache. It computes in the dtype of its
+    input and parameters, which is float32 for training and float64 for checks.
+    """
+
+    def forward(self, x: Any, rng: Random | None = None) -> tuple[Any, Any]:
+        """The output, and a cache for `backward`. `rng` is given during training, and is None when predicting."""
+        raise NotImplementedError
+
+    def backward(self, d_out: Any, cache: Any) -> Any:
+        """From ∂loss/∂output, set each parameter's `grad` and return ∂loss/∂x (None where x is ids or data)."""
+        raise NotImplementedError
+
+    def __call__(self, x: Any) -> Any:
+        """The output, when predicting."""
+        return self.forward(x)[0]
+
+    def parameters(self) -> dict[str, Parameter]:
+        """Every parameter among the attributes, those of inner layers included, by a name such as "layers.0.bias"."""
+        owners = self.layers_within().items()
+        return {
+            path + name: p for path, layer in owners for name, p in _members(vars(layer)) if isinstance(p, Parameter)
+        }
+
+    def layers_within(self, path: str = "") -> dict[str, "Layer"]:
+        """This layer and all that it holds, by the start of their parameters' names."""
+        found = {path: self}
+        for name, member in _members(vars(self)):
+            if isinstance(member, Layer):
+                found |= member.layers_within(f"{path}{name}.")
+        return found
+
+    def astype(self, dtype: Any) -> "Layer":
+        """Convert every parameter in place."""
+        for parameter in self.parameters().values():
+            parameter.value = parameter.value.astype(dtype)
+        return self
+
+
+def _members(attributes: dict[Any, Any], path: str = "") -> Iterator[tuple[str, Any]]:
+    """Attributes by name, looking inside lists and dicts."""
+    for name, item in attributes.items():
+        if isinstance(item, dict | list | tuple):
+            yield from _members(item if isinstance(item, dict) else dict(enumerate(item)), f"{path}{name}.")
+        else:
+            yield f"{path}{name}", item

@@ -1,0 +1,38 @@
+import numpy as np
+from hypothesis import given
+from hypothesis import strategies as st
+from hypothesis.extra.numpy import arrays
+from numpy.testing import assert_array_equal
+
+from tinygbm.bin import MISSING, find_thresholds, fit_bins, to_bins
+
+
+def binned(values, max_bin=255):
+    X = np.array(values, float)[:, None]
+    edges = fit_bins(X, max_bin, np.random.default_rng(0))
+    return to_bins(X, edges)[0], edges[0]
+
+
+@given(arrays(float, st.integers(1, 60)), st.integers(2, 255))
+def test_a_value_lies_between_the_edges_of_its_bin(values, max_bin):
+    bins, edges = binned(values, max_bin)
+    assert_array_equal(bins, np.where(np.isnan(values), MISSING, 1 + np.searchsorted(edges[1:], values)))
+    assert bins.max() <= max_bin
+
+
+def test_few_values_get_a_bin_each_with_thresholds_midway():
+    assert_array_equal(find_thresholds(np.array([4.0, 1, 2, 2, np.nan]), 255), [1.5, 3])
+
+
+def test_neighbouring_floats_and_infinities_are_told_apart():
+    assert_array_equal(binned([-np.inf, 1, np.nextafter(1, 2), 2**24, 2**24 + 1, np.inf])[0], [1, 2, 3, 4, 5, 6])
+
+
+def test_bins_hold_equal_shares():
+    bins, _ = binned(np.random.default_rng(0).lognormal(size=1000), 10)
+    assert_array_equal(np.bincount(bins)[1:], [100] * 10)
+
+
+def test_a_common_value_leaves_the_other_bins_to_the_rest():
+    bins, _ = binned([0] * 9000 + list(range(1, 1001)), 100)
+    assert len(set(bins)) >= 95

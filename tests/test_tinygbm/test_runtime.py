@@ -1,0 +1,166 @@
+"""Threads, forks and the cache of compiled code. Most of these need an interpreter of their own."""
+
+import os
+import shutil
+from concurrent.futures import ThreadPoolExecutor
+
+import numba
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose, assert_array_equal
+from threadpoolctl import threadpool_info
+
+from tests.helpers import QUICK, ROOT, output, quick, run_python, shop, target
+from tinygbm import runtime
+
+FIT_ALL = """
+    import numpy as np
+    from tests.helpers import *
+    X, y = shop({rows})
+    models = [quick(kind).fit(X, target(kind, y)) for kind in QUICK]
+"""
+
+
+@pytest.mark.parametrize("kind", QUICK)
+def test_the_thread_count_changes_nothing(kind):
+    X, y = shop(6000)
+    options = {"n_groups": 2, "epochs": 1} if "DeepGBM" in kind.__name__ else {}
+    one, two = (output(quick(kind, n_jobs=n, **options).fit(X, target(kind, y)), X) for n in (1, 2))
+    assert_array_equal(one, two)
+
+
+def test_uncompiled_kernels_give_the_same_models(tmp_path):
+    script = """
+        import pickle, sys
+        import distill.leaf_embedding
+        from tests.helpers import *
+        distill.leaf_embedding.STEPS = 2
+        X, y = shop(560)
+        X["fine"] = np.arange(560) % 300  # fills every bin, up to the largest that a byte holds
+        trees = quick(GBDTClassifier, n_estimators=4, num_leaves=6, subsample=0.9).fit(X, y > 0)
+        exact = [trees.predict_proba(X), trees.predict_proba(X[:3]), trees.apply(X)]
+        close = [trees.explain(X[:5]).to_numpy(), quick(GBCENTRegressor, epochs=1, optimizer="sgd").fit(X, y).predict(X)]
+        student = quick(DeepGBMRegressor, epochs=1, refit=False, n_ramps=8, teacher=GBDTRegressor(n_estimators=2))
+        close.append(student.fit(X[:100], y[:100]).predict(X[:20]))
+        with open({path!r}, "wb") as file:
+            pickle.dump((exact, close), file)
+    """
+    results = []
+    for disabled in "01":
+        run_python(script.format(path=str(tmp_path / disabled)), NUMBA_DISABLE_JIT=disabled)
+        results.append(np.load(tmp_path / disabled, allow_pickle=True))
+    (exact, close), (exact_too, close_too) = results
+    for a, b in zip(exact, exact_too, strict=True):
+        assert_array_equal(a, b)
+    for a, b in zip(close, close_too, strict=True):
+        assert_allclose(a, b, atol=1e-3)
+
+
+@pytest.mark.parametrize("layer", ["default", "workqueue"])
+def test_python_threads_and_forked_and_joblib_workers(layer):
+    script = """
+    import multiprocessing, os
+    from concurrent.futures import ThreadPoolExecutor
+    from joblib import Parallel, delayed
+    expected = [output(model, X) for model in models]
+
+    def same(k):
+        return np.array_equal(output(models[k], X), expected[k])
+
+    def refits(k):
+        return np.array_equal(output(quick(type(models[k])).fit(X, target(models[k], y)), X), expected[k])
+
+    with ThreadPoolExecutor(4) as pool:
+        assert all(pool.map(same, list(range(len(models))) * 5)) and all(pool.map(refits, [0, 1, 6, 7]))
+    if hasattr(os, "fork"):
+        with multiprocessing.get_context("fork").Pool(2) as pool:
+            assert all(pool.map_async(same, range(len(models))).get(120)) and all(pool.map_async(refits, [0, 2]).get(120))
+    assert all(map(np.array_equal, Parallel(2)(delayed(output)(model, X) for model in models), expected))
+    print("done")
+    """
+    assert run_python(FIT_ALL.format(rows=5000) + script, NUMBA_THREADING_LAYER=layer) == "done\n"
+
+
+def test_blas_has_one_thread_while_ours_run():
+    with runtime.threads(2):
+        numpy_blas = [pool for pool in runtime._blas().info() if pool["user_api"] == "blas"]
+        assert {pool["num_threads"] for pool in numpy_blas} <= {1}
+        with ThreadPoolExecutor(1) as other:
+            assert other.submit(runtime.thread_count).result() == 1
+    assert runtime.thread_count() == 1 and threadpool_info()
+
+
+@pytest.mark.parametrize(
+    ("files", "limited"),
+    [
+        ({"cpu.max": "100000 100000"}, True),
+        ({"cpu/cpu.cfs_quota_us": "50000\n", "cpu/cpu.cfs_period_us": "100000\n"}, True),
+        ({"cpu.max": "max 100000"}, False),
+        ({"cpu/cpu.cfs_quota_us": "-1\n", "cpu/cpu.cfs_period_us": "100000\n"}, False),
+    ],
+)
+def test_the_default_thread_count_follows_a_cpu_quota(files, limited, tmp_path, monkeypatch):
+    (tmp_path / "cpu").mkdir()
+    for name, text in files.items():
+        (tmp_path / name).write_text(text, "utf-8")
+    monkeypatch.setattr(runtime, "_CGROUP", tmp_path)
+    with runtime.threads():
+        assert runtime.thread_count() == (1 if limited else numba.config.NUMBA_NUM_THREADS)
+
+
+@pytest.mark.skipif(not hasattr(os, "sched_setaffinity"), reason="this system has no affinity masks")
+def test_the_default_thread_count_follows_the_affinity_mask():
+    script = """
+        import os
+        os.environ.pop("NUMBA_NUM_THREADS", None)
+        os.sched_setaffinity(0, [min(os.sched_getaffinity(0))])
+        from tinygbm.runtime import usable_cores
+        print(usable_cores())
+    """
+    assert run_python(script) == "1\n"
+
+
+@pytest.fixture
+def installed_copy(tmp_path):
+    shutil.copytree(ROOT / "tinygbm", tmp_path / "tinygbm", ignore=shutil.ignore_patterns("__pycache__"))
+    return tmp_path
+
+
+WALK = """
+    import numpy as np
+    from tinygbm.predict import NODE, walk
+    tree = np.zeros(3, NODE)
+    tree["feature"], tree["bin"], tree["left"] = [0, -1, -1], 5, 1
+    print(walk(tree, np.array([[3]], np.uint8), 0), sum(walk.stats.cache_hits.values()))
+"""
+
+
+def test_compiled_code_is_kept_until_a_helper_in_another_module_changes(installed_copy):
+    assert [run_python(WALK, installed_copy) for _ in range(2)] == ["1 0\n", "1 1\n"]
+    helper = installed_copy / "tinygbm/tree.py"
+    helper.write_text(helper.read_text("utf-8").replace("row_bin <= split_bin", "row_bin > split_bin"), "utf-8")
+    assert run_python(WALK, installed_copy) == "2 0\n"
+
+
+@pytest.mark.skipif(os.name == "nt", reason="the home folder cannot be moved by a variable")
+def test_it_runs_with_nowhere_to_write(installed_copy):
+    blocker = installed_copy / "tinygbm/__pycache__"
+    blocker.touch()  # a file where the folder would go stops even root
+    nowhere = {"HOME": str(blocker), "XDG_CACHE_HOME": str(blocker), "NUMBA_CACHE_DIR": ""}
+    assert [run_python(WALK, installed_copy, **nowhere) for _ in range(2)] == ["1 0\n", "1 0\n"]
+
+
+def test_cached_kernels_load_in_a_fresh_process_on_one_thread():
+    run_python(FIT_ALL.format(rows=600))
+    script = """
+        from tests.helpers import *
+        from tests.test_tinygbm.test_grow import Rules, grown, problem
+        _, gradients, _, bins = problem(np.random.default_rng(0), 100)
+        print(len(grown(bins, gradients, Rules(4))))
+    """
+    assert run_python(script) == "7\n"
+
+
+def test_the_library_runs_without_scikit_learn_or_hypothesis():
+    script = FIT_ALL.format(rows=200) + "    import sys; print({'sklearn', 'hypothesis'} & set(sys.modules))"
+    assert run_python(script) == "set()\n"

@@ -1,0 +1,135 @@
+"""Stage 5: send rows down the trees.
+
+`walk` is the definition: one row follows its path from the root. That is slow for many rows, because each step
+waits for the one before. `sweep` gives the same leaves for a block of rows, a node at a time.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from tinygbm.bin import to_bins
+from tinygbm.runtime import Floats, Ints, Records, kernel, share, team_kernel, thread_count
+from tinygbm.tabular.state import stored
+from tinygbm.tree import LEAF, NODE, goes_left
+
+BLOCK_ROWS = 2048  # a block's bins and positions stay in the processor's cache while every tree passes over it
+FEW_ROWS, MANY_NODES = 32, 2048  # with fewer rows or more nodes than this, walking is faster
+
+
+@stored
+@dataclass
+class Forest:
+    """Trees laid end to end, with the bins that they split on. With K outputs, tree t adds to output t mod K."""
+
+    edges: Floats  # (features, 256)
+    nodes: Records
+    roots: Ints  # tree t is nodes[roots[t] : roots[t + 1]]
+    start: Floats  # (outputs,): the score before any tree
+
+    @classmethod
+    def of(cls, edges: Floats, trees: list[Records], start: Floats) -> "Forest":
+        roots = np.cumsum([0, *map(len, trees)], dtype=np.int64)
+        return cls(edges, np.concatenate([np.empty(0, NODE), *trees], dtype=NODE), roots, start)
+
+    @property
+    def trees(self) -> list[Records]:
+        return [self.nodes[start:stop] for start, stop in zip(self.roots[:-1], self.roots[1:], strict=True)]
+
+    def only(self, trees: Ints) -> "Forest":
+        """Some of the trees, starting from a score of 0."""
+        return Forest.of(self.edges, [self.nodes[self.roots[t] : self.roots[t + 1]] for t in trees], np.zeros(1))
+
+    def scores(self, X: Floats) -> Floats:
+        """ŷ = start + Σ_k f_k(x) [GB-CENT boosting objective]. X: (rows, features). Returns (outputs, rows)."""
+        scores = self.start.repeat(len(X)).reshape(len(self.start), len(X))
+        add_trees(thread_count(), self.nodes, self.roots, to_bins(X, self.edges), scores)
+        return scores
+
+    def leaves(self, X: Floats) -> Ints:
+        """The number of the leaf in which each row ends, in each tree: (rows, trees)."""
+        leaves = np.empty((len(X), len(self.roots) - 1), np.int32)
+        _leaf_numbers(thread_count(), self.nodes, self.roots, to_bins(X, self.edges), leaves)
+        return leaves
+
+    def gains(self, trees: Ints | None = None) -> Floats:
+        """The summed gain of each feature's splits, in the given trees or in all."""
+        nodes = self.nodes if trees is None else self.only(trees).nodes
+        splits = nodes[nodes["feature"] != LEAF]
+        return np.bincount(splits["feature"], splits["gain"], len(self.edges)).astype(np.float64)
+
+
+@kernel
+def walk(tree: Records, bins: Ints, row: int) -> int:
+    """The node at which one row ends."""
+    at = 0
+    while tree[at]["feature"] != LEAF:
+        node = tree[at]
+        at = int(node["left"]) + 1 - int(goes_left(bins[node["feature"], row], node["bin"], node["missing_left"]))
+    return at
+
+
+@kernel
+def values_at(nodes: Records, roots: Ints, bins: Ints, rows: Ints) -> Floats:
+    """The value of row rows[i] in the tree that starts at nodes[roots[i]]: for rows that each have their own tree."""
+    values = np.empty(len(rows))
+    for i in range(len(rows)):
+        tree = nodes[roots[i] :]
+        values[i] = tree[walk(tree, bins, rows[i])]["value"]
+    return values
+
+
+@kernel
+def sweep(tree: Records, bins: Ints, first: int, at: Ints) -> None:
+    """The node at which each of the rows first, first + 1, … ends. at: uint16, one per row.
+
+    Children come after their parents, so one pass over the nodes is enough. Most rows are not at the node at
+    hand, but the inner loop has no branch and works on small integers, so one instruction moves 16 rows.
+    """
+    at[:] = 0
+    for index in range(len(tree)):
+        node = tree[index]
+        if node["feature"] != LEAF:
+            row_bins, split_bin, missing_left = (
+                bins[node["feature"], first:],
+                np.uint8(node["bin"]),
+                node["missing_left"],
+            )
+            here, left, right = np.uint16(index), np.uint16(node["left"]), np.uint16(node["left"] + 1)
+            for i in range(len(at)):
+                child = left if goes_left(row_bins[i], split_bin, missing_left) else right  # type: ignore[arg-type]
+                at[i] = child if at[i] == here else at[i]
+
+
+@kernel
+def _descend(tree: Records, bins: Ints, first: int, at: Ints) -> None:
+    if len(at) < FEW_ROWS or len(tree) > MANY_NODES:
+        for i in range(len(at)):
+            at[i] = walk(tree, bins, first + i)
+    else:
+        sweep(tree, bins, first, at)
+
+
+@team_kernel
+def add_trees(thread: int, n_threads: int, nodes: Records, roots: Ints, bins: Ints, scores: Floats) -> None:
+    """Add each tree's value to each row's score, in tree order. scores: (outputs, rows)."""
+    start, stop = share(bins.shape[1], thread, n_threads)
+    for first in range(start, stop, BLOCK_ROWS):
+        at = np.empty(min(BLOCK_ROWS, stop - first), np.uint16)
+        for t in range(len(roots) - 1):
+            tree, block = nodes[roots[t] : roots[t + 1]], scores[t % len(scores), first:]
+            _descend(tree, bins, first, at)
+            for i in range(len(at)):
+                block[i] += tree[at[i]]["value"]
+
+
+@team_kernel
+def _leaf_numbers(thread: int, n_threads: int, nodes: Records, roots: Ints, bins: Ints, leaves: Ints) -> None:
+    start, stop = share(bins.shape[1], thread, n_threads)
+    for first in range(start, stop, BLOCK_ROWS):
+        at = np.empty(min(BLOCK_ROWS, stop - first), np.uint16)
+        for t in range(len(roots) - 1):
+            tree = nodes[roots[t] : roots[t + 1]]
+            _descend(tree, bins, first, at)
+            for i in range(len(at)):
+                leaves[first + i, t] = tree[at[i]]["leaf"]

@@ -1,0 +1,100 @@
+"""One column of a user's frame, as numbers or as ids. Its dtype must make no difference, only its values."""
+
+from dataclasses import dataclass, field
+from itertools import chain
+from numbers import Real
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from pandas.api.types import infer_dtype
+
+from tinygbm.runtime import Floats
+from tinygbm.tabular.rows import UNSEEN, Field
+from tinygbm.tabular.state import stored
+
+NUMBERS = {"integer", "integer-na", "floating", "mixed-integer-float", "decimal", "boolean", "complex"}
+DATES, DURATIONS = {"datetime64", "datetime", "date"}, {"timedelta64", "timedelta"}
+COLLECTIONS = (list, tuple, set, frozenset, np.ndarray)
+
+
+def kind_of(column: "pd.Series[Any]") -> str:
+    """ "number", "date", "duration" or "category"."""
+    found = infer_dtype(column, skipna=True)
+    if found in NUMBERS:
+        return "number"
+    return "date" if found in DATES else "duration" if found in DURATIONS else "category"
+
+
+def as_numbers(column: "pd.Series[Any]", kind: str) -> Floats:
+    """float64, with NaN where missing. Dates are seconds since 1970 in UTC, and durations are seconds."""
+    if column.dtype.kind == "c":
+        raise ValueError(f"Complex data not supported: column {column.name!r} holds complex numbers")
+    if column.isna().all():
+        return np.full(len(column), np.nan)
+    if (found := kind_of(column)) not in (kind, "category"):
+        raise ValueError(f"column {column.name!r} held {kind}s in training, but now holds {found}s")
+    try:
+        if found == "category":
+            column = column.astype(object)
+        if kind == "number":
+            numbers = pd.to_numeric(column) if found == "category" else column
+            return numbers.to_numpy(np.float64, na_value=np.nan)
+        if kind == "date":
+            times = pd.DatetimeIndex(pd.to_datetime(column, utc=True)).as_unit("us").tz_localize(None).to_numpy()
+        else:
+            times = pd.TimedeltaIndex(pd.to_timedelta(column)).as_unit("us").to_numpy()
+        return np.where(np.isnat(times), np.nan, times.view(np.int64) / 1e6)
+    except (ValueError, TypeError) as error:
+        raise ValueError(f"column {column.name!r} must hold {kind}s, as it did in training: {error}") from None
+
+
+def id_text(value: Any) -> str | None:
+    """The one spelling of an id: 7, 7.0 and "7" are all "7", while "007" stays apart. None if it is missing."""
+    if isinstance(value, str):
+        return str(value)
+    if pd.isna(value):
+        return None
+    if isinstance(value, Real) and not isinstance(value, bool) and abs(value) != np.inf and value % 1 == 0:
+        return str(int(value))  # type: ignore[call-overload]
+    return str(value)
+
+
+@stored
+@dataclass
+class Vocabulary:
+    """The ids of one categorical column, numbered in order of first appearance. Missing (None) is an id too."""
+
+    separator: str | None = None  # set if the column is multi-valued
+    ids: dict[str | None, int] = field(default_factory=dict)
+
+    def read(self, column: "pd.Series[Any]", learn: bool) -> Field:
+        """The column's ids. A new value gets the next id if `learn` is set, and is UNSEEN otherwise."""
+        if self.separator is None:
+            try:
+                codes, values = pd.factorize(column)
+            except (TypeError, NotImplementedError):
+                raise TypeError(
+                    f"column {column.name!r} holds lists or other collections. Name it in multi_valued; "
+                    "otherwise each cell of the argument must be a string or a number"
+                ) from None
+            texts = [id_text(value) for value in values.tolist()] + ([None] if (codes < 0).any() else [])
+            return Field(self._number(texts, learn)[codes], np.arange(len(column) + 1))
+        cells = [self._values(cell) for cell in column.tolist()]
+        offsets = np.cumsum([0, *map(len, cells)], dtype=np.int64)
+        return Field(self._number(list(chain.from_iterable(cells)), learn), offsets, multi_valued=True)
+
+    def forget_from(self, size: int) -> None:
+        """Take back the ids from `size` on."""
+        while len(self.ids) > size:
+            self.ids.popitem()
+
+    def _number(self, texts: list[str | None], learn: bool) -> Any:
+        ids = self.ids
+        return np.array([ids.setdefault(t, len(ids)) if learn else ids.get(t, UNSEEN) for t in texts], np.int32)
+
+    def _values(self, cell: Any) -> list[str | None]:
+        """A cell's distinct values, sorted so that their order in the cell makes no difference."""
+        if not isinstance(cell, COLLECTIONS):
+            cell = (id_text(cell) or "").split(self.separator)
+        return [*sorted({text for value in cell if (text := (id_text(value) or "").strip())})]

@@ -1,0 +1,36 @@
+"""From a raw score to a prediction, and back. With several classes, the class is the first axis."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from tinygbm.runtime import Floats
+
+TINY = 1e-12
+
+
+def sigmoid(raw: Floats) -> Floats:
+    return 1 / (1 + np.exp(np.minimum(-raw, 80.0)))  # e^80 still fits in float32
+
+
+def softmax(raw: Floats) -> Floats:
+    odds = np.exp(raw - raw.max(axis=0))
+    return odds / odds.sum(axis=0)
+
+
+def _log(mean: Floats) -> Floats:
+    return np.log(np.maximum(mean, TINY))
+
+
+TO_MEAN: dict[str, Callable[[Floats], Floats]] = {
+    "identity": lambda raw: raw,
+    "logit": sigmoid,
+    "log": np.exp,
+    "softmax": softmax,
+}
+TO_RAW: dict[str, Callable[[Floats], Floats]] = {
+    "identity": lambda mean: mean,
+    "logit": lambda mean: _log(mean) - _log(1 - mean),
+    "log": _log,
+    "softmax": _log,
+}

@@ -1,0 +1,83 @@
+"""`tinygbm demo`: both papers on a real table, offline and then online."""
+
+import copy
+import sys
+import time
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numba.core import event
+
+from distill import DeepGBMClassifier
+from gbcent import GBCENTClassifier
+from tinygbm import GBDTClassifier
+from tinygbm.runtime import Ints
+from tinygbm.tabular import auc
+from tinygbm_lab.data import Flights, load_flights
+from tinygbm_lab.online import Batch, score_online
+from tinygbm_lab.plots import online_figure
+
+LATER_MONTHS = {7: "Jul", 8: "Aug", 9: "Sep", 10: "Oct", 11: "Nov", 12: "Dec"}
+
+
+def run_demo(n_rows: int | None, figure: Path) -> None:
+    if figure.suffix.lower() not in (".png", ".pdf", ".svg") or not figure.parent.is_dir():
+        raise ValueError(f"cannot write {figure}: name a .png, .pdf or .svg file in a folder that exists")
+    _note("Reading nycflights13 ...")
+    flights = load_flights()
+    sample = np.random.default_rng(0).permutation(len(flights.X))[:n_rows]
+    print("Will a flight from New York arrive over 15 minutes late? (nycflights13)")
+    if len(sample) < len(flights.X):
+        print(f"Using a sample of {len(sample):,} of the {len(flights.X):,} flights; --rows all uses every one.")
+    _offline(flights, sample)
+    _online(flights, np.sort(sample), figure)
+
+
+def _offline(flights: Flights, shuffled: Ints) -> None:
+    train, test = np.split(shuffled, [len(shuffled) * 9 // 10])
+    print(f"\nOffline: {len(train):,} random flights train, and {len(test):,} others test.")
+    print(f"{'model':<10}{'test AUC':>8}{'seconds':>9}", flush=True)
+    for name, estimator in (("GBDT", GBDTClassifier), ("DeepGBM", DeepGBMClassifier), ("GB-CENT", GBCENTClassifier)):
+        _note(f"Training {name} ...")
+        compiling, start = event.TimingListener(), time.perf_counter()
+        with event.install_listener("numba:compiler_lock", compiling):
+            model = estimator(verbose=True).fit(*_rows(flights, train))
+        waited = compiling.duration if compiling.done else 0.0
+        seconds = time.perf_counter() - start - waited
+        if waited > 2:
+            _note(f"Numba took another {waited:.0f} seconds to compile.")
+        print(f"{name:<10}{_auc(model, _rows(flights, test)):>8.3f}{seconds:>9.1f}", flush=True)
+
+
+def _online(flights: Flights, in_order: Ints, figure: Path) -> None:
+    month = flights.month[in_order]
+    first = _rows(flights, in_order[month < min(LATER_MONTHS)])
+    print("\nOnline: January to June train. Each later month is scored (AUC), then learnt.", flush=True)
+    _note("Training on January to June ...")
+    deepgbm = DeepGBMClassifier(validation="tail", verbose=True).fit(*first)
+    gbcent = GBCENTClassifier(validation="tail", verbose=True).fit(*first)
+    _note("Feeding in the later months ...")
+    scores = score_online(
+        frozen={"GBDT, frozen": deepgbm.teacher_, "DeepGBM, frozen": deepgbm, "GB-CENT, frozen": gbcent},
+        updated={"DeepGBM, updated": copy.deepcopy(deepgbm), "GB-CENT, updated": copy.deepcopy(gbcent)},
+        periods={name: _rows(flights, in_order[month == number]) for number, name in LATER_MONTHS.items()},
+        score=_auc,
+    ).iloc[:, [0, 1, 3, 2, 4]]
+    print(scores.T.assign(mean=scores.mean()).to_string(float_format="{:.3f}".format))
+    online_figure(scores, "AUC", "Late arrivals from New York, 2013: trained on January to June").savefig(
+        figure, dpi=120
+    )
+    print(f"\nSaved the figure as {figure}")
+
+
+def _rows(flights: Flights, rows: Ints) -> Batch:
+    return flights.X.iloc[rows], flights.late[rows]
+
+
+def _auc(model: Any, batch: Batch) -> float:
+    return auc(batch[1], model.predict_proba(batch[0])[:, 1])
+
+
+def _note(message: str) -> None:
+    print(message, file=sys.stderr, flush=True)
