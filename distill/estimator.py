@@ -1,5 +1,6 @@
 """DeepGBM as an estimator. `_distil` follows the paper's training section step by step."""
 
+import copy
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Any
@@ -71,7 +72,7 @@ class DeepGBM(NetworkEstimator):
     input_dropout: float = real(0.1, "[0, 1)")
 
     def _fit_model(self, split: Split, rng: Random, log: Log) -> DeepGBMModel:
-        teachers = self._teach(split, log)
+        teachers = self._teach(split, copy.deepcopy(rng), log)  # the very trees that a GBDT of this seed would grow
         model, best_epoch = self._distil(next(teachers), split.valid, self.epochs, rng, log)
         if split.refit:
             model, _ = self._distil(next(teachers), None, best_epoch, rng, log.aside("refit"))
@@ -120,14 +121,14 @@ class DeepGBM(NetworkEstimator):
                 stage.record(loss * scale.spread**2)
         return GBDT2NN(students, float(forest.start[0] - scale.center) / scale.spread), tuple(targets)
 
-    def _teach(self, split: Split, log: Log) -> Iterator[Run]:
+    def _teach(self, split: Split, rng: Random, log: Log) -> Iterator[Run]:
         teacher = self._new_teacher()
         check_options(teacher)
         if teacher._estimator_type != self._estimator_type:
             raise ValueError(f"the teacher of a {self._estimator_type} must be a {self._estimator_type} too")
         if teacher._choose_loss(split).link == "log":
             raise ValueError("the teacher's loss must predict y itself: the network has no log link")
-        return teacher._runs(split, np.random.default_rng(self.random_state), log)
+        return teacher._runs(split, rng, log)
 
     def _new_teacher(self) -> GBDT:
         usual = GBDTClassifier if self._n_classes else GBDTRegressor

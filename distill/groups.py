@@ -26,7 +26,7 @@ def group_trees(forest: Forest, n_groups: int, grouping: Grouping, n_top_feature
     `grouping` may also be a function. It gets each tree's gain from each feature, (trees, features), and the number
     of groups, and returns a list of trees for each group.
     """
-    n_trees = len(forest.roots) - 1
+    n_trees = forest.n_trees
     n_groups = min(n_groups, n_trees)
     if callable(grouping):
         gains = np.array([forest.gains(np.array([t])) for t in range(n_trees)])

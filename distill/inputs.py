@@ -12,18 +12,23 @@ REACH = 10.0  # standard deviations: far enough to follow a trend, near enough t
 HUGE = 1e100
 
 
+def ordinary(column: Floats) -> Floats:
+    """The values that are neither missing nor so large that their squares would overflow."""
+    values = column.astype(np.float64)
+    return values[np.abs(values) < HUGE]
+
+
 def standardised(X: Floats) -> Records:
     """Each feature with mean 0 and variance 1, and a flag for each that has missing values."""
     inputs = []
     for feature in range(X.shape[1]):
-        column = X[:, feature].astype(np.float64)
-        values = column[np.abs(column) < HUGE]
+        values = ordinary(X[:, feature])
         if len(values) and np.ptp(usual := values.clip(*np.quantile(values, [0.001, 0.999]))) > 0:
             values = usual
         varies = len(values) > 0 and np.ptp(values) > 0
         center, slope = (values.mean(), 1 / max(values.std(), 1 / HUGE)) if varies else (0.0, 0.0)
         inputs.append((feature, center, slope, -REACH, REACH, 0.0))
-        if np.isnan(column).any():
+        if np.isnan(X[:, feature]).any():
             inputs.append((feature, 0.0, 0.0, 0.0, 0.0, 1.0))
     return np.array(inputs, INPUT)
 

@@ -53,7 +53,7 @@ def fit_leaf_embedding(
 ) -> tuple[LeafEmbedding, float]:
     """Minimise Eq. 9 on a sample of the rows, with leaf values in units of `spread`. Also returns the last loss."""
     X = X[rng.permutation(len(X))[:SAMPLE_ROWS]]
-    n_trees, total = len(group.roots) - 1, group.scores(X)[0] / spread
+    n_trees, total = group.n_trees, group.scores(X)[0] / spread
     data = multi_hot(group, X), sigmoid(total) if loss.link == "logit" else total  # a cross-entropy needs a probability
     embedding = LeafEmbedding(int((group.nodes["feature"] == LEAF).sum()), n_trees, dim, rng)
     optimizer = AdamW(1e-2, row_learning_rate=0.05 / n_trees)  # a row's leaves all move at once, and their moves add

@@ -9,7 +9,7 @@ from itertools import pairwise
 
 import numpy as np
 
-from distill.inputs import HUGE, INPUT
+from distill.inputs import HUGE, INPUT, ordinary
 from tinygbm.predict import Forest
 from tinygbm.runtime import Floats, Records
 from tinygbm.tree import LEAF
@@ -20,7 +20,7 @@ def ramps(forest: Forest, X: Floats, n_ramps: int) -> Records:
     splits, shares = forest.nodes[forest.nodes["feature"] != LEAF], np.sqrt(forest.gains())
     inputs = []
     for feature in np.flatnonzero(shares):
-        thresholds, column = forest.edges[feature], X[:, feature][np.abs(X[:, feature]) < HUGE]
+        thresholds, column = forest.edges[feature], ordinary(X[:, feature])
         mine = splits[(splits["feature"] == feature) & (np.abs(thresholds[splits["bin"]]) < HUGE)]
         n = round(n_ramps * shares[feature] / shares.sum())
         if n < 2 or not len(mine) or not len(column):

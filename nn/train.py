@@ -16,13 +16,14 @@ SNAPSHOTS = 8  # to an epoch, for weight averaging. Each copies whole tables, so
 
 def take(data: Any, rows: Ints | slice) -> Any:
     """Some rows of an array, of Bags, or of each item of a tuple of those."""
-    if isinstance(data, tuple):
-        return tuple(take(item, rows) for item in data)
-    return None if data is None else data[rows]
+    return tuple(take(item, rows) for item in data) if isinstance(data, tuple) else data[rows]
 
 
 def count_rows(data: Any) -> int:
-    lengths = {count_rows(item) for item in data if item is not None} if isinstance(data, tuple) else {len(data)}
+    def lengths_in(item: Any) -> set[int]:
+        return set().union(*map(lengths_in, item)) if isinstance(item, tuple) else {len(item)}
+
+    lengths = lengths_in(data)
     if len(lengths) != 1:
         raise ValueError(f"the parts of the data differ in their numbers of rows: {sorted(lengths)}")
     return lengths.pop()

@@ -37,8 +37,8 @@ class GBDT(Estimator):
     loss: str | Loss | None = option(
         None, f"a Loss object or one of {list(LOSSES)}", lambda v: isinstance(v, Loss) or v in list(LOSSES)
     )
-    n_estimators: int = whole(2000)
-    learning_rate: float = real(0.03, "(0, inf)")
+    n_estimators: int | None = whole(None)
+    learning_rate: float | None = real(None, "(0, inf)")
     num_leaves: int = whole(31, 2, 2**15)
     max_depth: int | None = whole(None, -1)
     min_child_samples: int | None = whole(None, 0)
@@ -61,19 +61,29 @@ class GBDT(Estimator):
         return [run.model for run in self._runs(split, rng, log)][-1]
 
     def _runs(self, split: Split, rng: np.random.Generator, log: Log) -> Iterator[Run]:
-        min_rows = min(20, len(split.train) // 10) if self.min_child_samples is None else self.min_child_samples
+        """Settle the parameters that depend on the table, and start the fit."""
+        n_rows, patience = len(split.train), self.early_stopping_rounds if split.valid else None
+        min_rows = min(10, n_rows // 10) if self.min_child_samples is None else self.min_child_samples
         limits = self.num_leaves, self.max_depth or -1, 2, max(min_rows, 1), self.min_child_weight
-        rules = Rules(*limits, self.reg_lambda, self.gamma).typed()
-        columns = self.colsample_bytree or (0.3 if split.train.fields else 1.0)
-        patience = self.early_stopping_rounds if split.valid else None
-        schedule = Schedule(self.n_estimators, self.learning_rate, self.max_bin, self.subsample, columns, patience)
-        encodings = self.category_encoding or ("ordered" if split.in_time_order else "mean", "count")
-        encodings = [encodings] if isinstance(encodings, str) else encodings
-        n_outputs = self._n_classes if self._n_classes > 2 else 1
-        loss = self._choose_loss(split)
-        return Recipe(loss, rules, schedule, encodings, self.n_combinations, n_outputs, split.in_time_order, rng).runs(
-            split, log
+        schedule = Schedule(
+            n_estimators=self.n_estimators or (2000 if patience else 200),
+            learning_rate=self.learning_rate or float(np.clip(0.03 * (n_rows / 50_000) ** 0.5, 0.03, 0.1)),
+            max_bin=self.max_bin,
+            subsample=self.subsample,
+            colsample_bytree=self.colsample_bytree or (0.3 if split.train.fields else 1.0),
+            early_stopping_rounds=patience,
         )
+        encodings = self.category_encoding or ("ordered" if split.in_time_order else "mean", "count")
+        return Recipe(
+            loss=self._choose_loss(split),
+            rules=Rules(*limits, self.reg_lambda, self.gamma).typed(),
+            schedule=schedule,
+            encodings=[encodings] if isinstance(encodings, str) else encodings,
+            n_combinations=self.n_combinations,
+            n_outputs=self._n_classes if self._n_classes > 2 else 1,
+            in_time_order=split.in_time_order,
+            rng=rng,
+        ).runs(split, log)
 
     def _choose_loss(self, split: Split) -> Loss:
         usual = {0: "squared", 2: "logistic"}.get(self._n_classes, "softmax")
@@ -96,7 +106,7 @@ class GBDT(Estimator):
     @property
     def n_estimators_(self) -> int:
         """The number of rounds kept. A round has one tree, or with more than two classes, one for each."""
-        return (len(self._model.forest.roots) - 1) // len(self._model.forest.start)
+        return self._model.forest.n_trees // len(self._model.forest.start)
 
     @property
     def feature_importances_(self) -> Floats:

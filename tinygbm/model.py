@@ -63,27 +63,27 @@ class Recipe:
     def runs(self, split: Split, log: Log) -> Iterator[Run]:
         """The model of the training rows; then, if there is a refit, that of all rows with as many trees."""
         key_maker = KeyMaker.of(split.train, self.rng) if split.train.fields else None
-        found = self._search(split.train, key_maker, log) if key_maker else []
-
-        # Combinations stay only if the validation rows agree that they help.
-        trials = []
-        for combinations in [found, []] if found and split.valid else [found]:
-            trial = Log(log.shown, log.prefix)
-            with trial.stage("trees", self.schedule.n_estimators) as stage:
-                run = self._fit(split.train, split.valid, key_maker, combinations, self.schedule, stage)
-            trials.append((stage.best_loss, run, combinations, trial))
-        _, run, combinations, trial = min(trials, key=lambda entry: entry[0])
-        trials.clear()
-        log.include(trial)
+        combinations = self._search(split.train, key_maker, log) if key_maker else []
+        if combinations and split.valid:  # they stay only if the validation rows agree that they help
+            combinations = min(combinations, [], key=lambda tried: self._trial(split, key_maker, tried, log))
+        with log.stage("trees", self.schedule.n_estimators) as stage:
+            run = self._fit(split.train, split.valid, key_maker, combinations, self.schedule, stage)
         yield run
 
         if split.refit:
-            n_rounds = (len(run.model.forest.roots) - 1) // self.n_outputs
+            n_rounds = run.model.forest.n_trees // self.n_outputs
             del run
             schedule = self.schedule._replace(n_estimators=n_rounds, early_stopping_rounds=None)
             with log.aside("refit").stage("trees", n_rounds) as stage:
                 run = self._fit(split.refit, None, key_maker, combinations, schedule, stage)
             yield run
+
+    def _trial(self, split: Split, key_maker: KeyMaker | None, combinations: list[Combination], log: Log) -> float:
+        """The validation loss of a hasty fit."""
+        hasty = self.schedule._replace(n_estimators=200, learning_rate=0.15, early_stopping_rounds=20)
+        with log.aside("trying").stage("combinations", hasty.n_estimators) as stage:
+            self._fit(split.train, split.valid, key_maker, combinations, hasty, stage)
+        return stage.best_loss
 
     def _fit(
         self,

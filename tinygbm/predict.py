@@ -33,6 +33,10 @@ class Forest:
         return cls(edges, np.concatenate([np.empty(0, NODE), *trees], dtype=NODE), roots, start)
 
     @property
+    def n_trees(self) -> int:
+        return len(self.roots) - 1
+
+    @property
     def trees(self) -> list[Records]:
         return [self.nodes[start:stop] for start, stop in zip(self.roots[:-1], self.roots[1:], strict=True)]
 
@@ -48,7 +52,7 @@ class Forest:
 
     def leaves(self, X: Floats) -> Ints:
         """The number of the leaf in which each row ends, in each tree: (rows, trees)."""
-        leaves = np.empty((len(X), len(self.roots) - 1), np.int32)
+        leaves = np.empty((len(X), self.n_trees), np.int32)
         _leaf_numbers(thread_count(), self.nodes, self.roots, to_bins(X, self.edges), leaves)
         return leaves
 

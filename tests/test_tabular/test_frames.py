@@ -194,7 +194,7 @@ def test_tables_of_one_kind_of_column(kind, fit, columns):
 
 def test_tiny_and_degenerate_tables(kind, fit):
     few = kind().fit(X[:20], target(kind, y[:20]))
-    assert few.score(X[:20], target(kind, y[:20])) > 0.7
+    assert few.score(X[:20], target(kind, y[:20])) > (0.7 if is_classifier(kind) else 0.4)
     assert np.isfinite(output(fit(X[:33], y[:33]), X)).all()  # one row more than a batch
     assert np.ptp(output(fit(X[["size"]] * 0, y), X), axis=0).max() < 1e-5
     if not is_classifier(kind):

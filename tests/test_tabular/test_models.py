@@ -111,7 +111,7 @@ def test_progress_goes_to_standard_error_only_when_asked(fit, capsys):
 
 @online
 def test_an_update_gives_new_ids_rows_and_keeps_the_old_ones(kind, model):
-    updated, probe = copy.deepcopy(model), X[:3].assign(city=["Lyon", "Nowhere", "Oslo"], size=1, price=0, shelf="a")
+    updated, probe = copy.deepcopy(model), X[:3].assign(city=["Lyon", "Nowhere", "Oslo"], size=1, price=-0.7, shelf="a")
     for _ in range(10):
         updated.partial_fit(X_later.assign(price=X_later["price"] * 1.1), target(kind, y_later))
     before, after = (np.reshape(output(m, probe), (3, -1))[:, -1] for m in (model, updated))

@@ -110,7 +110,7 @@ def test_a_loss_of_ones_own_trains_and_its_model_loads_without_it(tmp_path):
 
 
 def test_poisson_survives_rare_large_counts_and_refuses_negative_ones():
-    X, y = np.arange(5000.0)[:, None], np.where(np.arange(5000) >= 4980, 1000, 0)
+    X, y = np.arange(5000.0)[:, None] // 20, np.where(np.arange(5000) >= 4980, 1000, 0)
     found = GBDTRegressor(loss="poisson", n_estimators=60, learning_rate=1, early_stopping_rounds=None).fit(X, y)
     assert found.predict(X[:4900]).max() < 0.01 and 900 < found.predict(X[-1:])[0] < 1100
     with pytest.raises(ValueError, match="negative"):

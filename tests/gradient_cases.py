@@ -1,0 +1,95 @@
+"""For every layer and loss in the project, a strategy of examples for the gradient checker."""
+
+import numpy as np
+from hypothesis import strategies as st
+
+import nn
+from distill.catnn import ARCHITECTURES, baseline, catnn
+from distill.deepgbm import DeepGBMNetwork, OfflineLoss
+from distill.gbdt2nn import GBDT2NN, GroupNetwork
+from distill.inputs import Inputs, standardised
+from distill.leaf_embedding import LeafEmbedding
+from gbcent.cat_e import Factor, cat_e
+from nn.dense import Offset
+from nn.strategies import bags, field_vectors, generators, matrices, sizes
+from tinygbm import losses
+
+N_IDS, N_FIELDS, N_FEATURES, DIM = 7, 3, 4, 2
+
+
+def inputs(rng):
+    return Inputs(standardised(rng.normal(size=(20, N_FEATURES))), rng.permutation(N_FEATURES)[:3])
+
+
+def group(rng):
+    return GroupNetwork(inputs(rng), [4], nn.Dense(DIM, 1, rng), 0.25, rng)
+
+
+def gbdt2nn(rng):
+    return GBDT2NN([group(rng), group(rng)], start=0.3)
+
+
+@st.composite
+def deepgbm(draw, with_trees=True, with_catnn=True):
+    """A network with w₂ ≠ 0, so that both branches get a gradient, and an input for it."""
+    rng, categories = draw(generators()), draw(bags(N_IDS, N_FIELDS))
+    cat = catnn(N_IDS, N_FIELDS, DIM, [3], rng) if with_catnn else None
+    matrix = rng.normal(size=(len(categories), N_FEATURES) if with_trees else len(categories))
+    return DeepGBMNetwork(gbdt2nn(rng) if with_trees else None, cat, w2=0.7), (matrix, categories)
+
+
+@st.composite
+def offline_loss(draw):
+    (network, x), rng = draw(deepgbm()), draw(generators())
+    n = len(x[0])
+    batch = x, rng.integers(2, size=n).astype(float), rng.uniform(0.5, 2, n), tuple(rng.normal(size=(2, n, DIM)))
+    loss = draw(st.sampled_from([nn.LogisticLoss(), nn.SquaredLoss()]))
+    return OfflineLoss(network, loss, beta=draw(st.floats(0.2, 0.8))), batch
+
+
+@st.composite
+def mean_loss(draw):
+    rng, x, width = draw(generators()), draw(matrices()), draw(sizes())
+    loss = draw(st.sampled_from([nn.SquaredLoss(), nn.LogisticLoss(), nn.SoftmaxLoss()]))
+    y = np.eye(width)[rng.integers(width, size=len(x))]
+    return nn.MeanLoss(nn.Dense(x.shape[1], width, rng), loss), (x, y, rng.uniform(0.5, 2, len(x)))
+
+
+@st.composite
+def offset(draw):
+    rng, x = draw(generators()), draw(bags(N_IDS))
+    return Offset(nn.FM(N_IDS, DIM, rng)), (x, rng.normal(size=len(x)))
+
+
+def on_bags(layers):
+    return st.tuples(layers, bags(N_IDS, N_FIELDS))
+
+
+widths = st.lists(sizes(2), min_size=2, max_size=4)
+CASES = {
+    nn.Dense: st.builds(nn.Dense, sizes(), sizes(), generators()),
+    nn.ReLU: nn.ReLU(),
+    nn.Dropout: st.builds(nn.Dropout, st.floats(0.1, 0.7)),
+    nn.BatchNorm: st.builds(nn.BatchNorm, sizes()),
+    nn.Sequential: generators().map(lambda rng: nn.Sequential(nn.Dense(3, 3, rng), nn.ReLU(), nn.Dense(3, 3, rng))),
+    nn.MLP: st.builds(nn.MLP, widths, generators(), st.booleans(), st.sampled_from([0, 0.3])),
+    nn.Embedding: on_bags(st.builds(nn.Embedding, st.just(N_IDS), sizes(), generators())),
+    nn.Linear: on_bags(st.builds(nn.Linear, st.just(N_IDS), generators())),
+    nn.Pairwise: st.tuples(st.just(nn.Pairwise()), field_vectors()),
+    nn.Flatten: st.tuples(st.just(nn.Flatten()), field_vectors()),
+    nn.Product: st.tuples(st.just(nn.Product()), field_vectors()),
+    nn.FM: on_bags(
+        st.builds(lambda name, rng: baseline(name, N_IDS, N_FIELDS, DIM, [3], rng), st.sampled_from(ARCHITECTURES), generators())
+        | generators().map(lambda rng: cat_e(N_IDS, DIM, [0], [1, 2], rng))
+    ),
+    nn.MeanLoss: mean_loss(),
+    Offset: offset(),
+    Factor: st.tuples(st.just(Factor([0, 3], [1])), field_vectors(4)),
+    Inputs: st.tuples(generators().map(lambda rng: nn.Sequential(inputs(rng), nn.Dense(3, 2, rng))), matrices(N_FEATURES)),
+    LeafEmbedding: st.tuples(generators().map(lambda rng: LeafEmbedding(N_IDS, 3, DIM, rng)), bags(N_IDS, 1)),
+    GroupNetwork: st.tuples(generators().map(group), matrices(N_FEATURES)),
+    GBDT2NN: st.tuples(generators().map(gbdt2nn), matrices(N_FEATURES)),
+    DeepGBMNetwork: deepgbm() | deepgbm(with_trees=False) | deepgbm(with_catnn=False),
+    OfflineLoss: offline_loss(),
+    **{type(loss): loss for loss in (nn.SquaredLoss(), nn.LogisticLoss(), nn.SoftmaxLoss(), *losses.LOSSES.values())},
+}

@@ -1,0 +1,54 @@
+import re
+
+import pytest
+from matplotlib.image import imread
+
+from tests.helpers import run_python
+from tinygbm_lab.cli import main
+from tinygbm_lab.data import load_flights
+from tinygbm_lab.online import score_online
+
+
+def test_the_flights_hold_nothing_from_after_departure():
+    X, late, month = load_flights()
+    assert X.shape == (327_346, 20) and late.sum() == 77_630 and (month[1:] >= month[:-1]).all()
+    assert not {"dep_time", "dep_delay", "arr_time", "arr_delay", "air_time"} & set(X)
+
+
+def test_each_period_is_scored_before_it_is_learnt():
+    class Counter(list):
+        def partial_fit(self, X, y):
+            self.append(y)
+
+    periods = {"a": (None, 1), "b": (None, 10), "c": (None, 100)}
+    scores = score_online({"frozen": Counter()}, {"updated": Counter()}, periods, lambda model, batch: sum(model))
+    assert scores.to_dict("list") == {"frozen": [0, 0, 0], "updated": [0, 1, 11]}
+
+
+def test_the_demo_prints_scores_and_saves_its_figure(tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    assert main(["demo", "--rows", "8000"]) == 0
+    out, err = capsys.readouterr()
+    scores = dict(re.findall(r"^(\S+) +(0\.\d{3}) +\d+\.\d$", out, re.MULTILINE))
+    assert list(scores) == ["GBDT", "DeepGBM", "GB-CENT"] and min(map(float, scores.values())) > 0.62
+    assert "sample of 8,000" in out and "DeepGBM, updated" in out and "Training" in err and out.isascii()
+    assert imread(tmp_path / "tinygbm_demo.png").std() > 0.05
+
+
+def test_mistakes_give_one_line(tmp_path, capsys):
+    assert main(["demo", "-o", str(tmp_path / "nowhere" / "a.png")]) == 1
+    assert re.fullmatch(r"tinygbm: cannot write .*nowhere.*\n", capsys.readouterr().err)
+    with pytest.raises(SystemExit):
+        main(["demo", "--rows", "5"])
+    assert "2000" in capsys.readouterr().err
+
+
+def test_compiling_is_announced_once():
+    script = """
+        import sys, numba
+        from tinygbm.tabular.progress import Log
+        sys.stderr = sys.stdout
+        with Log(verbose=True).noting_compilation():
+            numba.njit(lambda: 1)(), numba.njit(lambda: 2)()
+    """
+    assert run_python(script).count("Numba is compiling") == 1
