@@ -46,13 +46,16 @@ def deepfm(ids_per_field: int, batch_size: int) -> Jobs:
 def gbdt2nn(n_features: int) -> Jobs:
     """The paper's sizes for Flight: 20 groups, layers of 100-100-100-50, leaf embeddings of 20, batches of 512."""
     n_rows, hidden = N_ROWS // 4, [100, 100, 100, 50]
-    X, targets = rng.standard_normal((n_rows, 2 * n_features), np.float32), rng.standard_normal((20, n_rows, 20), np.float32)
-    features, inputs = np.array([rng.permutation(X.shape[1])[:n_features] for _ in targets]), standardised(X)
+    X, targets = (
+        rng.standard_normal((n_rows, 2 * n_features), np.float32),
+        rng.standard_normal((n_rows, 20, 20), np.float32),
+    )
+    features, inputs = np.array([rng.permutation(X.shape[1])[:n_features] for _ in range(20)]), standardised(X)
     groups = [GroupNetwork(Inputs(inputs, own), hidden, nn.Dense(20, 1, rng), 0, rng) for own in features]
     objective = OfflineLoss(DeepGBMNetwork(GBDT2NN(groups, 0), None, 0), nn.LogisticLoss(), 0.5)
-    data = (X, nn.Bags.of(np.empty((n_rows, 0), int))), y[:n_rows], np.ones(n_rows, np.float32), tuple(targets)
+    data = (X, nn.Bags.of(np.empty((n_rows, 0), int))), y[:n_rows], np.ones(n_rows, np.float32), targets
     theirs = torch_models.GBDT2NN(features, [n_features, *hidden, 20])
-    tensors = [torch.as_tensor(part) for part in (X, y[:n_rows], targets.transpose(1, 0, 2).copy())]
+    tensors = [torch.as_tensor(part) for part in (X, y[:n_rows], targets)]
     return {
         "ours": partial(our_epoch, objective, data, nn.AdamW(), 512, rng),
         "torch": partial(torch_models.train_epoch, theirs, tensors, 512),

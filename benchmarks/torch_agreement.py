@@ -24,13 +24,17 @@ def dense(p: Tensors, name: str, x: Any) -> Any:
 
 def mlp(p: Tensors, x: Any) -> Any:
     """Dense, batch norm, ReLU, dense."""
-    norm = (p[f"layers.1.{name}"] for name in ("mean", "variance", "gamma", "beta"))
-    return dense(p, "layers.3", functional.batch_norm(dense(p, "layers.0", torch.as_tensor(x)), *norm, training=True).relu())
+    norm: Any = (p[f"layers.1.{name}"] for name in ("mean", "variance", "gamma", "beta"))
+    return dense(p, "layers.3", functional.batch_norm(dense(p, "layers.0", torch.as_tensor(x)), *norm, True).relu())
 
 
 def embedded(table: Any, bags: nn.Bags) -> Any:
-    ids, offsets, weights = (torch.as_tensor(a) for a in (bags.ids.astype(int), bags.offsets[:-1], bags.weights.astype(float)))
-    return functional.embedding_bag(ids, table, offsets, mode="sum", per_sample_weights=weights).reshape(*bags.shape, -1)
+    ids, offsets, weights = (
+        torch.as_tensor(a) for a in (bags.ids.astype(int), bags.offsets[:-1], bags.weights.astype(float))
+    )
+    return functional.embedding_bag(ids, table, offsets, mode="sum", per_sample_weights=weights).reshape(
+        *bags.shape, -1
+    )
 
 
 def products(v: Any) -> Any:
@@ -51,7 +55,9 @@ def pnn(p: Tensors, bags: nn.Bags) -> Any:
     return deep(p, 0, torch.cat([v.flatten(1), products(v)], 1))
 
 
-def compare(objective: nn.MeanLoss, twin: Callable[..., Any], loss: Any, data: Any, ours: Any, theirs: Any) -> list[float]:
+def compare(
+    objective: nn.MeanLoss, twin: Callable[..., Any], loss: Any, data: Any, ours: Any, theirs: Any
+) -> list[float]:
     """The largest difference in the outputs and the loss, in the gradients, and in the parameters after the steps."""
     parameters = objective.astype(np.float64).parameters()
     tensors = {name: torch.tensor(p.value, requires_grad=p.trainable) for name, p in parameters.items()}

@@ -10,10 +10,16 @@ class DeepFM:
     def __init__(self, n_ids: int, n_fields: int, dim: int, hidden: list[int], sparse: bool) -> None:
         self.table = torch.nn.Embedding(n_ids, dim + 1, sparse=sparse)  # the last column is the linear weight
         torch.nn.init.normal_(self.table.weight, std=0.01)
-        layers = [part for sizes in pairwise([n_fields * dim, *hidden, 1]) for part in (torch.nn.Linear(*sizes), torch.nn.ReLU())]
+        layers = [
+            part
+            for sizes in pairwise([n_fields * dim, *hidden, 1])
+            for part in (torch.nn.Linear(*sizes), torch.nn.ReLU())
+        ]
         self.mlp = torch.nn.Sequential(*layers[:-1])
         dense = list(self.mlp.parameters()) + ([] if sparse else [self.table.weight])
-        self.optimizers = [torch.optim.AdamW(dense, fused=True)] + [torch.optim.SparseAdam([self.table.weight])] * sparse
+        self.optimizers = [torch.optim.AdamW(dense, fused=True)] + [
+            torch.optim.SparseAdam([self.table.weight])
+        ] * sparse
 
     def loss(self, ids: Any, y: Any) -> Any:
         rows = self.table(ids)

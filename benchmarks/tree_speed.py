@@ -139,7 +139,9 @@ def compiling(repeats: int) -> None:
     print_header("Seconds to start Python, fit 500 rows and predict", "first run (compiles)", "later runs")
     code = "from benchmarks.tree_speed import *; X, y = table(500); contestant(OURS, 31).fit(X, y).predict_proba(X)"
     with tempfile.TemporaryDirectory() as folder:
-        job = partial(subprocess.run, [sys.executable, "-c", code], env=os.environ | {"NUMBA_CACHE_DIR": folder}, check=True)
+        job = partial(
+            subprocess.run, [sys.executable, "-c", code], env=os.environ | {"NUMBA_CACHE_DIR": folder}, check=True
+        )
         print_row(f"{race({OURS: job}, n)[OURS]:.1f}" for n in (1, repeats))
 
 

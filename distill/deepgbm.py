@@ -1,6 +1,5 @@
 """The whole model and its offline loss (section 3.3.1). Eq. 15, the online update, is in `nn.estimator`."""
 
-from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -37,7 +36,7 @@ class DeepGBMNetwork(Layer):
         y_cat, cat_cache = self.catnn.forward(bags, rng) if self.catnn else (np.zeros_like(y_trees), None)
         return w1 * y_trees + w2 * y_cat, Cache(y_trees, y_cat, trees_cache, cat_cache)
 
-    def backward(self, d_out: Floats, cache: Cache, d_embeddings: Sequence[Floats] | None = None) -> None:
+    def backward(self, d_out: Floats, cache: Cache, d_embeddings: Floats | None = None) -> None:
         w1, w2 = self.w.value
         self.w.grad = np.array([d_out @ cache.y_trees, d_out @ cache.y_cat])
         if self.gbdt2nn:
@@ -47,7 +46,7 @@ class DeepGBMNetwork(Layer):
 
 
 class OfflineLoss(Layer):
-    """From a batch (x, y, weight, each group's leaf embedding G) to its loss."""
+    """From a batch (x, y, weight, G) to its loss. G holds the leaf embeddings: (rows, groups, dim)."""
 
     def __init__(self, network: DeepGBMNetwork, loss: Loss, beta: float) -> None:
         self.network, self.loss, self.alpha, self.beta = network, loss, 1 - beta, beta
@@ -57,17 +56,18 @@ class OfflineLoss(Layer):
 
     def forward(self, batch: tuple[Any, ...], rng: Random | None = None) -> tuple[Any, Any]:
         """L_offline = α·L''(ŷ(x), y) + β·Σ_j L^{𝕋_j} [DeepGBM Eq. 14]."""
-        x, y, weight, targets = batch
+        x, y, weight, G = batch
         raw, cache = self.network.forward(x, rng)
         share = weight / len(y)
-        groups = [embedding_loss(own.embedding, G, share) for own, G in zip(cache.gbdt2nn, targets, strict=True)]
-        total = self.alpha * (share @ self.loss.value(y, raw)) + self.beta * sum(value for value, _ in groups)
-        return total, (share * self.loss.gradient(y, raw), [gradient for _, gradient in groups], cache)
+        predicted = np.stack([group.embedding for group in cache.gbdt2nn], axis=1) if cache.gbdt2nn else G
+        distance, d_embeddings = embedding_loss(predicted, G, share)
+        total = self.alpha * (share @ self.loss.value(y, raw)) + self.beta * distance
+        return total, (share * self.loss.gradient(y, raw), d_embeddings, cache)
 
     def backward(self, d_out: Any, cache: Any) -> None:
         d_raw, d_embeddings, network_cache = cache
         alpha, beta = float(d_out) * self.alpha, float(d_out) * self.beta
-        self.network.backward(alpha * d_raw, network_cache, [beta * d for d in d_embeddings])
+        self.network.backward(alpha * d_raw, network_cache, beta * d_embeddings)
 
 
 def beta_at(epoch: int, start: float, factor: float, every: int) -> float:

@@ -84,9 +84,9 @@ class DeepGBM(NetworkEstimator):
         model = DeepGBMModel(scale=scale, edges=edges, variant=self.variant, teacher=teacher)
         n_ids, n_fields = model.meet_ids(rows), len(model.ids.rows)
 
-        gbdt2nn, leaf_embeddings = (
-            (None, ()) if self.variant == "gbdt+catnn" else self._students(model, matrix, rng, log)
-        )
+        gbdt2nn, leaf_embeddings = None, np.empty((len(rows), 0, 0), np.float32)
+        if self.variant != "gbdt+catnn":
+            gbdt2nn, leaf_embeddings = self._students(model, matrix, rng, log)
         categories = catnn(n_ids, n_fields, self.embedding_dim, self.catnn_hidden, rng) if n_fields else None
         model.network = network = DeepGBMNetwork(gbdt2nn, categories, self.catnn_weight)
 
@@ -99,9 +99,7 @@ class DeepGBM(NetworkEstimator):
             self._train(model, data, valid, n_epochs, rng, stage, offline_loss)
         return model, stage.best_step
 
-    def _students(
-        self, model: DeepGBMModel, matrix: Floats, rng: Random, log: Log
-    ) -> tuple[GBDT2NN, tuple[Floats, ...]]:
+    def _students(self, model: DeepGBMModel, matrix: Floats, rng: Random, log: Log) -> tuple[GBDT2NN, Floats]:
         """Group the trees and embed each group's leaves. Returns the untrained GBDT2NN, and its targets G."""
         forest, scale = model.teacher.forest, model.scale
         model.groups = group_trees(forest, self.n_groups, self.grouping, self.n_top_features, rng)
@@ -119,7 +117,7 @@ class DeepGBM(NetworkEstimator):
                     GroupNetwork(own_inputs, self.gbdt2nn_hidden, embedding.readout, self.input_dropout, rng)
                 )
                 stage.record(loss * scale.spread**2)
-        return GBDT2NN(students, float(forest.start[0] - scale.center) / scale.spread), tuple(targets)
+        return GBDT2NN(students, float(forest.start[0] - scale.center) / scale.spread), np.stack(targets, axis=1)
 
     def _teach(self, split: Split, rng: Random, log: Log) -> Iterator[Run]:
         teacher = self._new_teacher()

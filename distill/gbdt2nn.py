@@ -15,11 +15,11 @@ from tinygbm.tabular.state import stored
 def embedding_loss(predicted: Floats, target: Floats, share: Floats) -> tuple[Any, Floats]:
     """L^𝕋 = (1/n) Σ_i L(N(x^i[𝕀^𝕋]; θ^𝕋), G^{𝕋,i}), with L the squared loss [DeepGBM Eq. 8] [DeepGBM Eq. 10].
 
-    predicted, target: (rows, dim). share: each row's weight over n. Returns the loss and ∂/∂predicted.
-    Eq. 8 is the case of a group of one tree.
+    predicted, target: (rows, groups, dim). share: each row's weight over n. Returns the loss, summed over the
+    groups, and ∂/∂predicted. Eq. 8 is the case of a group of one tree.
     """
     loss = SquaredLoss()
-    return share @ loss.value(target, predicted), share[:, None] * loss.gradient(target, predicted)
+    return share @ loss.value(target, predicted), share[:, None, None] * loss.gradient(target, predicted)
 
 
 class GroupCache(NamedTuple):
@@ -34,7 +34,7 @@ class GroupNetwork(Layer):
     input_gradient = False
 
     def __init__(self, inputs: Inputs, hidden: Sequence[int], readout: Dense, dropout: float, rng: Random) -> None:
-        widths = [len(inputs.inputs), *hidden, len(readout.weight.value)]
+        widths = [inputs.width, *hidden, len(readout.weight.value)]
         self.body = Sequential(inputs, Dropout(dropout), MLP(widths, rng, input_gradient=False))
         self.readout = readout
 
@@ -67,6 +67,6 @@ class GBDT2NN(Layer):
         outputs, caches = zip(*map_threads(run, self.groups, seeds), strict=True)
         return self.start + np.sum(outputs, axis=0), list(caches)
 
-    def backward(self, d_out: Floats, caches: list[GroupCache], d_embeddings: Sequence[Floats] | None = None) -> None:
-        extra: Sequence[Any] = d_embeddings or [0.0] * len(caches)
+    def backward(self, d_out: Floats, caches: list[GroupCache], d_embeddings: Floats | None = None) -> None:
+        extra: Sequence[Any] = [0.0] * len(caches) if d_embeddings is None else list(d_embeddings.swapaxes(0, 1))
         map_threads(lambda group, cache, d: group.backward(d_out, cache, d), self.groups, caches, extra)

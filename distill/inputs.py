@@ -40,26 +40,30 @@ class Inputs(Layer):
     input_gradient = False
 
     def __init__(self, inputs: Records, features: Ints) -> None:
-        self.inputs = inputs[np.isin(inputs["feature"], features)]
+        chosen = inputs[np.isin(inputs["feature"], features)]
+        self.features = chosen["feature"].copy()
+        self.recipe = np.array([chosen[name] for name in ("center", "slope", "low", "high", "missing")])
+
+    @property
+    def width(self) -> int:
+        return len(self.features)
 
     def forward(self, X: Floats, rng: Random | None = None) -> tuple[Floats, None]:
-        columns = (
-            np.ascontiguousarray(self.inputs[name]) for name in ("feature", "center", "slope", "low", "high", "missing")
-        )
-        return _compute(np.array(X, np.float64, order="C"), *columns), None
+        if self.features.max(initial=-1) >= X.shape[1]:
+            raise ValueError(f"feature {self.features.max()} is needed, but X has {X.shape[1]} columns")
+        return _compute(np.ascontiguousarray(X), self.features, self.recipe), None
 
     def backward(self, d_out: Floats, cache: None) -> None:
         """The inputs are data, and have nothing to learn."""
 
 
 @kernel
-def _compute(
-    X: Floats, feature: Ints, center: Floats, slope: Floats, low: Floats, high: Floats, missing: Floats
-) -> Floats:
-    out, x = np.empty((len(X), len(feature)), np.float32), np.empty(len(feature))
+def _compute(X: Floats, features: Ints, recipe: Floats) -> Floats:
+    center, slope, low, high, missing = recipe[0], recipe[1], recipe[2], recipe[3], recipe[4]
+    out, x = np.empty((len(X), len(features)), np.float32), np.empty(len(features))
     for row in range(len(X)):
         for i in range(len(x)):  # picked first, so that the arithmetic below runs on several inputs at once
-            x[i] = X[row, np.uint64(feature[i])]
+            x[i] = X[row, np.uint64(features[i])]
         for i in range(len(x)):
             value = (min(max(x[i], -HUGE), HUGE) - center[i]) * slope[i]
             out[row, i] = missing[i] if np.isnan(x[i]) else min(max(value, low[i]), high[i])

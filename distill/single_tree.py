@@ -29,7 +29,7 @@ def distil_tree(
 ) -> Layer:
     """A network that scores the leaves of one tree, given each row's leaf and the features 𝕀^t that the tree uses."""
     inputs, one_hot = Inputs(standardised(X), features), np.eye(leaves.max() + 1, dtype=np.float32)[leaves]
-    network = Sequential(inputs, MLP([len(inputs.inputs), *hidden, one_hot.shape[1]], rng, input_gradient=False))
+    network = Sequential(inputs, MLP([inputs.width, *hidden, one_hot.shape[1]], rng, input_gradient=False))
     optimizer, average = AdamW(1e-2), WeightAverage()
     for epoch in range(epochs):
         last = epoch == epochs - 1

@@ -13,7 +13,7 @@ from nn import Bags
 from tinygbm.bin import bin_for_training, to_bins
 from tinygbm.grow import grow, workspace
 from tinygbm.losses import Loss
-from tinygbm.predict import Forest, values_at
+from tinygbm.predict import Forest, walk
 from tinygbm.runtime import Floats, Ints, Records, thread_count
 from tinygbm.split import Rules
 from tinygbm.tabular.progress import Stage
@@ -48,9 +48,9 @@ class CategoryTrees:
         rows, categories, columns = memberships(bags)
         trees = self.tree_of.take(categories, mode="clip")
         rows, trees, columns = (array[trees != NO_TREE] for array in (rows, trees, columns))
-        values = values_at(self.forest.nodes, self.forest.roots[trees], to_bins(numbers, self.forest.edges), rows)
+        ends = walk(self.forest.nodes, self.forest.roots[trees], to_bins(numbers, self.forest.edges), rows)
         terms = np.zeros((len(bags), 1 + bags.shape[1]))
-        np.add.at(terms, (rows, columns), values)
+        np.add.at(terms, (rows, columns), self.forest.nodes["value"][ends])
         return terms
 
 
@@ -68,7 +68,7 @@ class Support:
         return self.owners[self.ends[category] - self.sizes[category] : self.ends[category]]
 
     def with_tree(self, tree: Records, rows: Ints) -> Floats:
-        return self.scores[rows] + values_at(tree, np.zeros(len(rows), np.int64), self.bins.by_feature, rows)
+        return self.scores[rows] + tree["value"][walk(tree, np.zeros(len(rows), np.int64), self.bins.by_feature, rows)]
 
     def gain(self, rows: Ints, new_scores: Floats) -> float:
         """The fall in summed loss if these rows had these scores."""

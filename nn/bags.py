@@ -1,6 +1,7 @@
 """Categorical input: for each row and field, a bag of ids with weights."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -39,6 +40,11 @@ class Bags:
         kept_weights = np.broadcast_to(weights, ids.shape)[present].astype(np.float32)
         return cls(ids[present].astype(np.int32), kept_weights, offsets, ids.shape[:2])
 
+    @cached_property
+    def distinct(self) -> tuple[Ints, Ints]:
+        """The distinct ids, and each entry's position among them. Tables that read the same bags share this."""
+        return number_distinct(self.ids)
+
     def __len__(self) -> int:
         return self.shape[0]
 
@@ -64,9 +70,33 @@ def _take(ids: Ints, weights: Floats, offsets: Ints, n_fields: int, rows: Ints) 
     new_offsets, n = np.zeros(len(rows) * n_fields + 1, np.int64), 0
     for i, row in enumerate(rows):
         first, stop = offsets[row * n_fields], offsets[(row + 1) * n_fields]
-        for field in range(1, n_fields + 1):
-            new_offsets[i * n_fields + field] = n + offsets[row * n_fields + field] - first
-        for entry in range(first, stop):
-            new_ids[n], new_weights[n] = ids[entry], weights[entry]
-            n += 1
+        _copy(offsets[row * n_fields + 1 : (row + 1) * n_fields + 1], new_offsets[i * n_fields + 1 :], n - first)
+        _copy(ids[first:stop], new_ids[n:], 0)
+        _copy(weights[first:stop], new_weights[n:], 0)
+        n += stop - first
     return new_ids, new_weights, new_offsets
+
+
+@kernel
+def _copy(source: Ints, target: Ints, shift: int) -> None:
+    for i in range(len(source)):
+        target[i] = source[i] + shift
+
+
+@kernel
+def number_distinct(ids: Ints) -> tuple[Ints, Ints]:
+    """`np.unique(ids, return_inverse=True)` in order of first appearance, by a hash table instead of a sort."""
+    size = 4
+    while size < 2 * len(ids):
+        size *= 2
+    hashed, distinct, slots = np.full(size, -1, np.int32), np.empty(len(ids), np.int64), np.empty(len(ids), np.uint32)
+    n = 0
+    for entry in range(len(ids)):
+        at = (np.int64(ids[entry]) * 2654435761 >> 15) & (size - 1)
+        while hashed[at] >= 0 and distinct[hashed[at]] != ids[entry]:
+            at = (at + 1) & (size - 1)
+        if hashed[at] < 0:
+            hashed[at], distinct[n] = n, ids[entry]
+            n += 1
+        slots[entry] = hashed[at]
+    return distinct[:n], slots

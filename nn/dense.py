@@ -1,6 +1,7 @@
 """Layers on dense rows: x is (rows, width)."""
 
 from collections.abc import Sequence
+from functools import lru_cache
 from itertools import pairwise
 from typing import Any
 
@@ -10,9 +11,14 @@ from nn.layer import Layer, Parameter, Random
 from tinygbm.runtime import Floats
 
 
+@lru_cache(64)
+def _filled(value: int, length: int, dtype: Any) -> Floats:
+    return np.full(length, value, dtype)
+
+
 def column_sums(x: Floats) -> Floats:
     """x.sum(axis=0), which BLAS does several times faster."""
-    return np.ones(len(x), x.dtype) @ x
+    return _filled(1, len(x), x.dtype) @ x
 
 
 class Dense(Layer):
@@ -40,11 +46,11 @@ class ReLU(Layer):
     """out = max(x, 0)."""
 
     def forward(self, x: Floats, rng: Random | None = None) -> tuple[Floats, Floats]:
-        slope = (x > 0).astype(x.dtype)
-        return x * slope, slope
+        out = np.maximum(x, _filled(0, x.shape[-1], x.dtype))  # NumPy is twice as fast with a row of zeros as with 0
+        return out, out
 
-    def backward(self, d_out: Floats, slope: Floats) -> Floats:
-        return d_out * slope
+    def backward(self, d_out: Floats, out: Floats) -> Floats:
+        return d_out * (out > 0)
 
 
 class Dropout(Layer):

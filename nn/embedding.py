@@ -1,10 +1,12 @@
 """The embedding table. A step reads and writes only the rows of its batch, however large the table is."""
 
+from functools import partial
+
 import numpy as np
 
 from nn.bags import Bags
 from nn.layer import Layer, Parameter, Random, RowGradient
-from tinygbm.runtime import Floats, Ints, kernel
+from tinygbm.runtime import Floats, Ints, in_shares, kernel, prefetch
 
 
 class Embedding(Layer):
@@ -31,56 +33,40 @@ class Embedding(Layer):
             raise TypeError("an embedding takes Bags: wrap an array of ids with Bags.of(ids)")
         if len(bags.ids) and not 0 <= bags.ids.min() <= bags.ids.max() < len(table):
             raise IndexError(f"the table has {len(table)} rows, but ids run from {bags.ids.min()} to {bags.ids.max()}")
-        return look_up(table, bags.ids, bags.weights, bags.offsets).reshape(*bags.shape, table.shape[1]), bags
+        out = np.empty((len(bags.offsets) - 1, table.shape[1]), table.dtype)
+        in_shares(partial(look_up, table, bags.ids, bags.weights), bags.offsets[:-1], bags.offsets[1:], out)
+        return out.reshape(*bags.shape, table.shape[1]), bags
 
     def backward(self, d_out: Floats, bags: Bags) -> None:
         if d_out.shape != (*bags.shape, self.table.value.shape[1]):
             raise ValueError(f"d_out has the shape {d_out.shape}, which is not that of the output")
         d_bags = np.ascontiguousarray(d_out, self.table.value.dtype).reshape(-1, d_out.shape[2])
-        rows, values, uses = collect(d_bags, bags.ids, bags.weights, bags.offsets)
+        rows, slots = bags.distinct
+        values, uses = collect(d_bags, slots, bags.weights, bags.offsets, len(rows))
         self.table.grad = RowGradient(rows, values, uses / len(bags))
 
 
 @kernel
-def look_up(table: Floats, ids: Ints, weights: Floats, offsets: Ints) -> Floats:
-    """(bags, dim)."""
-    out = np.zeros((len(offsets) - 1, table.shape[1]), table.dtype)
+def look_up(table: Floats, ids: Ints, weights: Floats, starts: Ints, stops: Ints, out: Floats) -> None:
+    """Fill out, (bags, dim), with the weighted sum of each bag's rows."""
     for bag in range(len(out)):
-        for entry in range(np.uint64(offsets[bag]), np.uint64(offsets[bag + 1])):
+        for k in range(table.shape[1]):
+            out[bag, k] = 0
+        for entry in range(np.uint64(starts[bag]), np.uint64(stops[bag])):
+            prefetch(table, ids[min(int(np.int64(entry)) + 16, len(ids) - 1)], 0)  # so that waits for memory overlap
             row, weight = np.uint64(ids[entry]), weights[entry]
             for k in range(table.shape[1]):
                 out[bag, k] += weight * table[row, k]
-    return out
 
 
 @kernel
-def collect(d_bags: Floats, ids: Ints, weights: Floats, offsets: Ints) -> tuple[Ints, Floats, Floats]:
-    """The distinct ids, the gradient of each, and how often it occurs. An id that repeats gets the sum."""
-    rows, slots = number_distinct(ids)
-    values, uses = np.zeros((len(rows), d_bags.shape[1]), d_bags.dtype), np.zeros(len(rows), d_bags.dtype)
+def collect(d_bags: Floats, slots: Ints, weights: Floats, offsets: Ints, n_distinct: int) -> tuple[Floats, Floats]:
+    """The gradient of each distinct id, and how often it occurs. An id that repeats gets the sum."""
+    values, uses = np.zeros((n_distinct, d_bags.shape[1]), d_bags.dtype), np.zeros(n_distinct, d_bags.dtype)
     for bag in range(len(d_bags)):
         for entry in range(np.uint64(offsets[bag]), np.uint64(offsets[bag + 1])):
             slot, weight = slots[entry], weights[entry]
             uses[slot] += 1
             for k in range(d_bags.shape[1]):
                 values[slot, k] += weight * d_bags[bag, k]
-    return rows, values, uses
-
-
-@kernel
-def number_distinct(ids: Ints) -> tuple[Ints, Ints]:
-    """`np.unique(ids, return_inverse=True)` in order of first appearance, by a hash table instead of a sort."""
-    size = 4
-    while size < 2 * len(ids):
-        size *= 2
-    hashed, distinct, slots = np.full(size, -1, np.int32), np.empty(len(ids), np.int64), np.empty(len(ids), np.uint32)
-    n = 0
-    for entry in range(len(ids)):
-        at = (np.int64(ids[entry]) * 2654435761 >> 15) & (size - 1)
-        while hashed[at] >= 0 and distinct[hashed[at]] != ids[entry]:
-            at = (at + 1) & (size - 1)
-        if hashed[at] < 0:
-            hashed[at], distinct[n] = n, ids[entry]
-            n += 1
-        slots[entry] = hashed[at]
-    return distinct[:n], slots
+    return values, uses

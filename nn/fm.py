@@ -91,6 +91,7 @@ class FM(Layer):
         linear: bool = True,
         scale: float = 0.01,
     ) -> None:
+        """The parameters are w₀ ∈ ℝ, w ∈ ℝⁿ and V ∈ ℝⁿˣᵏ, for n ids and k = dim [GB-CENT FM parameters]."""
         self.terms = [Pairwise()] if terms is None else list(terms)
         self.linear = Linear(n_ids, rng) if linear else None
         self.embedding = Embedding(n_ids, dim, rng, scale) if self.terms else None

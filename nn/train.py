@@ -16,7 +16,9 @@ SNAPSHOTS = 8  # to an epoch, for weight averaging. Each copies whole tables, so
 
 def take(data: Any, rows: Ints | slice) -> Any:
     """Some rows of an array, of Bags, or of each item of a tuple of those."""
-    return tuple(take(item, rows) for item in data) if isinstance(data, tuple) else data[rows]
+    if isinstance(data, tuple):
+        return tuple(take(item, rows) for item in data)
+    return data[rows]
 
 
 def count_rows(data: Any) -> int:

@@ -42,7 +42,7 @@ def deepgbm(draw, with_trees=True, with_catnn=True):
 def offline_loss(draw):
     (network, x), rng = draw(deepgbm()), draw(generators())
     n = len(x[0])
-    batch = x, rng.integers(2, size=n).astype(float), rng.uniform(0.5, 2, n), tuple(rng.normal(size=(2, n, DIM)))
+    batch = x, rng.integers(2, size=n).astype(float), rng.uniform(0.5, 2, n), rng.normal(size=(n, 2, DIM))
     loss = draw(st.sampled_from([nn.LogisticLoss(), nn.SquaredLoss()]))
     return OfflineLoss(network, loss, beta=draw(st.floats(0.2, 0.8))), batch
 
@@ -79,13 +79,19 @@ CASES = {
     nn.Flatten: st.tuples(st.just(nn.Flatten()), field_vectors()),
     nn.Product: st.tuples(st.just(nn.Product()), field_vectors()),
     nn.FM: on_bags(
-        st.builds(lambda name, rng: baseline(name, N_IDS, N_FIELDS, DIM, [3], rng), st.sampled_from(ARCHITECTURES), generators())
+        st.builds(
+            lambda name, rng: baseline(name, N_IDS, N_FIELDS, DIM, [3], rng),
+            st.sampled_from(ARCHITECTURES),
+            generators(),
+        )
         | generators().map(lambda rng: cat_e(N_IDS, DIM, [0], [1, 2], rng))
     ),
     nn.MeanLoss: mean_loss(),
     Offset: offset(),
     Factor: st.tuples(st.just(Factor([0, 3], [1])), field_vectors(4)),
-    Inputs: st.tuples(generators().map(lambda rng: nn.Sequential(inputs(rng), nn.Dense(3, 2, rng))), matrices(N_FEATURES)),
+    Inputs: st.tuples(
+        generators().map(lambda rng: nn.Sequential(inputs(rng), nn.Dense(3, 2, rng))), matrices(N_FEATURES)
+    ),
     LeafEmbedding: st.tuples(generators().map(lambda rng: LeafEmbedding(N_IDS, 3, DIM, rng)), bags(N_IDS, 1)),
     GroupNetwork: st.tuples(generators().map(group), matrices(N_FEATURES)),
     GBDT2NN: st.tuples(generators().map(gbdt2nn), matrices(N_FEATURES)),

@@ -1,14 +1,14 @@
 """Stage 5: send rows down the trees.
 
-`walk` is the definition: one row follows its path from the root. That is slow for many rows, because each step
-waits for the one before. `sweep` gives the same leaves for a block of rows, a node at a time.
+`walk` is the definition: a row follows its path from the root. That is slow for many rows, because each step
+goes somewhere else in memory. `sweep` gives the same leaves for a block of rows, a node at a time.
 """
 
 from dataclasses import dataclass
 
 import numpy as np
 
-from tinygbm.bin import to_bins
+from tinygbm.bin import bin_of, to_bins
 from tinygbm.runtime import Floats, Ints, Records, kernel, share, team_kernel, thread_count
 from tinygbm.tabular.state import stored
 from tinygbm.tree import LEAF, NODE, goes_left
@@ -46,6 +46,8 @@ class Forest:
 
     def scores(self, X: Floats) -> Floats:
         """ŷ = start + Σ_k f_k(x) [GB-CENT boosting objective]. X: (rows, features). Returns (outputs, rows)."""
+        if len(X) < FEW_ROWS:
+            return _score_few(self.nodes, self.roots, self.edges, self.start, np.array(X, np.float64, order="C"))
         scores = self.start.repeat(len(X)).reshape(len(self.start), len(X))
         add_trees(thread_count(), self.nodes, self.roots, to_bins(X, self.edges), scores)
         return scores
@@ -64,23 +66,39 @@ class Forest:
 
 
 @kernel
-def walk(tree: Records, bins: Ints, row: int) -> int:
-    """The node at which one row ends."""
-    at = 0
-    while tree[at]["feature"] != LEAF:
-        node = tree[at]
-        at = int(node["left"]) + 1 - int(goes_left(bins[node["feature"], row], node["bin"], node["missing_left"]))
+def walk(nodes: Records, roots: Ints, bins: Ints, rows: Ints) -> Ints:
+    """Where in `nodes` each walker ends. Walker i is row rows[i], in the tree that starts at nodes[roots[i]].
+
+    They take their steps in turn. Each step waits for memory, and this way the waits of different walkers overlap.
+    """
+    at, moving, n_moving = roots.copy(), np.arange(len(roots), dtype=np.uint32), len(roots)
+    while n_moving:
+        n_before, n_moving = n_moving, 0
+        for k in range(n_before):
+            i = moving[k]
+            node = nodes[np.uint64(at[i])]
+            if node["feature"] != LEAF:
+                row_bin = bins[np.uint64(node["feature"]), np.uint64(rows[i])]
+                at[i] = roots[i] + node["left"] + 1 - int(goes_left(row_bin, node["bin"], node["missing_left"]))
+                moving[np.uint64(n_moving)] = i
+                n_moving += 1
     return at
 
 
 @kernel
-def values_at(nodes: Records, roots: Ints, bins: Ints, rows: Ints) -> Floats:
-    """The value of row rows[i] in the tree that starts at nodes[roots[i]]: for rows that each have their own tree."""
-    values = np.empty(len(rows))
-    for i in range(len(rows)):
-        tree = nodes[roots[i] :]
-        values[i] = tree[walk(tree, bins, rows[i])]["value"]
-    return values
+def _score_few(nodes: Records, roots: Ints, edges: Floats, start: Floats, X: Floats) -> Floats:
+    """`Forest.scores` in one call, for when the calls would cost more than the rows."""
+    scores, bins = np.empty((len(start), len(X))), np.empty((len(edges), 1), np.uint8)
+    for row in range(len(X)):
+        for feature in range(len(edges)):
+            bins[feature, 0] = bin_of(X[row, feature], edges[feature])
+        ends = walk(nodes, roots[:-1], bins, np.zeros(len(roots) - 1, np.int64))
+        for output in range(len(start)):
+            score = start[output]
+            for t in range(output, len(ends), len(start)):
+                score += nodes[ends[t]]["value"]
+            scores[output, row] = score
+    return scores
 
 
 @kernel
@@ -107,9 +125,9 @@ def sweep(tree: Records, bins: Ints, first: int, at: Ints) -> None:
 
 @kernel
 def _descend(tree: Records, bins: Ints, first: int, at: Ints) -> None:
-    if len(at) < FEW_ROWS or len(tree) > MANY_NODES:
-        for i in range(len(at)):
-            at[i] = walk(tree, bins, first + i)
+    if len(tree) > MANY_NODES:
+        for i, end in enumerate(walk(tree, np.zeros(len(at), np.int64), bins, np.arange(first, first + len(at)))):
+            at[i] = end
     else:
         sweep(tree, bins, first, at)
 

@@ -21,9 +21,13 @@ from numba.core.caching import FunctionCache
 from numpy.typing import NDArray
 from threadpoolctl import ThreadpoolController
 
+from tinygbm.simd import prefetch as prefetch  # for the kernels of `nn`, which imports only this module
+
 Floats = NDArray[Any]  # float32 or float64
 Ints = NDArray[Any]  # any integer type
 Records: TypeAlias = Any  # a structured array, or one record of it: fields are read by name
+
+SHARED_ROWS = 8192  # for fewer, handing work to a Python thread takes longer than the work
 
 F = TypeVar("F", bound=Callable[..., Any])
 P = ParamSpec("P")
@@ -72,7 +76,10 @@ def _compile(function: Callable[..., Any], source: Callable[..., Any], parallel:
 @cache
 def _fingerprint(folder: Path) -> str:
     """A hash of every file in the folder that holds compiled code."""
-    sources = (path.read_bytes() for path in [Path(__file__), *sorted(folder.glob("*.py"))])
+    sources = (
+        path.read_bytes()
+        for path in [Path(__file__), Path(__file__).with_name("simd.py"), *sorted(folder.glob("*.py"))]
+    )
     marks = (b"@kernel", b"@team_kernel", b"numba")
     return hashlib.sha256(b"".join(text for text in sources if any(mark in text for mark in marks))).hexdigest()
 
@@ -131,6 +138,13 @@ def map_threads(function: Callable[..., T], *arguments: Sequence[Any]) -> list[T
 
     others = [_pool().submit(run, thread) for thread in range(1, n)]
     return run(0) + [result for other in others for result in other.result()]
+
+
+def in_shares(function: Callable[..., Any], *arrays: NDArray[Any]) -> None:
+    """Call `function(*arrays)`; on long arrays, give each thread a stretch of their rows."""
+    n_rows = len(arrays[0])
+    n = thread_count() if n_rows >= SHARED_ROWS else 1
+    map_threads(lambda k: function(*(array[n_rows * k // n : n_rows * (k + 1) // n] for array in arrays)), range(n))
 
 
 class _Lent(threading.local):

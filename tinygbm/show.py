@@ -36,7 +36,12 @@ class TreeView:
             index=np.flatnonzero(splits),
         )
         leaf = pd.Series(tree["leaf"], dtype="Int64").mask(splits)
-        nodes = {"node": np.arange(len(tree)), "depth": depths(tree), "count": tree["count"], "value": tree["value"]}
+        nodes = {
+            "node": np.arange(len(tree)),
+            "depth": depths(tree),
+            "count": tree["count"].astype(int),
+            "value": tree["value"],
+        }
         return pd.DataFrame({**nodes, "leaf": leaf}).join(on_splits)
 
     def text(self) -> str:

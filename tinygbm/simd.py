@@ -10,16 +10,15 @@ from llvmlite import ir
 from numba import types
 from numba.core import cgutils
 from numba.extending import lower_builtin, type_callable
+from numpy.typing import NDArray
 
-from tinygbm.runtime import Floats
 
-
-def add_to_row(table: Floats, row: Any, values: tuple[Any, ...]) -> None:
+def add_to_row(table: NDArray[Any], row: Any, values: tuple[Any, ...]) -> None:
     """`table[row] += values`, for a contiguous float64 table. Compiled, it is one vector addition."""
     table[row] += values
 
 
-def prefetch(table: Floats, row: Any, column: Any) -> None:
+def prefetch(table: NDArray[Any], row: Any, column: Any) -> None:
     """Ask for `table[row, column]` to be brought from memory, without waiting for it. It changes no result."""
 
 

@@ -7,14 +7,15 @@ from tinygbm.runtime import Ints, Records, kernel
 
 LEAF = -1  # the `feature` of a node that does not split
 
+# 32 bytes: the smaller a node, the more of a forest stays in the processor's cache.
 NODE = np.dtype(
     [
         ("feature", "<i4"),
-        ("bin", "<i4"),  # bins up to this one go left
+        ("bin", "u1"),  # bins up to this one go left
         ("missing_left", "?"),
-        ("left", "<i4"),  # where the left child is in the tree; the right child is the next node
+        ("left", "<u2"),  # where the left child is in the tree; the right child is the next node
         ("leaf", "<i4"),  # a leaf's number in its tree, from 0
-        ("count", "<i8"),  # training rows that reached the node
+        ("count", "<u4"),  # training rows that reached the node
         ("gain", "<f8"),
         ("value", "<f8"),  # what the tree adds to the score of a row that ends here
     ],

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from importlib.metadata import version
 from pathlib import Path
 
-DEMO_ROWS, FEWEST_DEMO_ROWS = 100_000, 2_000
+DEMO_ROWS, FEWEST_DEMO_ROWS = 50_000, 2_000
 
 
 def _row_count(text: str) -> int | None:

@@ -25,16 +25,16 @@ def run_demo(n_rows: int | None, figure: Path) -> None:
     if figure.suffix.lower() not in (".png", ".pdf", ".svg") or not figure.parent.is_dir():
         raise ValueError(f"cannot write {figure}: name a .png, .pdf or .svg file in a folder that exists")
     _note("Reading nycflights13 ...")
-    flights = load_flights()
-    sample = np.random.default_rng(0).permutation(len(flights.X))[:n_rows]
+    flights = load_flights(n_rows)
     print("Will a flight from New York arrive over 15 minutes late? (nycflights13)")
-    if len(sample) < len(flights.X):
-        print(f"Using a sample of {len(sample):,} of the {len(flights.X):,} flights; --rows all uses every one.")
-    _offline(flights, sample)
-    _online(flights, np.sort(sample), figure)
+    if len(flights.X) == n_rows:
+        print(f"Using a random sample of {n_rows:,} flights; --rows all uses every one.")
+    _offline(flights)
+    _online(flights, figure)
 
 
-def _offline(flights: Flights, shuffled: Ints) -> None:
+def _offline(flights: Flights) -> None:
+    shuffled = np.random.default_rng(0).permutation(len(flights.X))
     train, test = np.split(shuffled, [len(shuffled) * 9 // 10])
     print(f"\nOffline: {len(train):,} random flights train, and {len(test):,} others test.")
     print(f"{'model':<10}{'test AUC':>8}{'seconds':>9}", flush=True)
@@ -50,9 +50,8 @@ def _offline(flights: Flights, shuffled: Ints) -> None:
         print(f"{name:<10}{_auc(model, _rows(flights, test)):>8.3f}{seconds:>9.1f}", flush=True)
 
 
-def _online(flights: Flights, in_order: Ints, figure: Path) -> None:
-    month = flights.month[in_order]
-    first = _rows(flights, in_order[month < min(LATER_MONTHS)])
+def _online(flights: Flights, figure: Path) -> None:
+    first = _rows(flights, np.flatnonzero(flights.month < min(LATER_MONTHS)))
     print("\nOnline: January to June train. Each later month is scored (AUC), then learnt.", flush=True)
     _note("Training on January to June ...")
     deepgbm = DeepGBMClassifier(validation="tail", verbose=True).fit(*first)
@@ -61,7 +60,9 @@ def _online(flights: Flights, in_order: Ints, figure: Path) -> None:
     scores = score_online(
         frozen={"GBDT, frozen": deepgbm.teacher_, "DeepGBM, frozen": deepgbm, "GB-CENT, frozen": gbcent},
         updated={"DeepGBM, updated": copy.deepcopy(deepgbm), "GB-CENT, updated": copy.deepcopy(gbcent)},
-        periods={name: _rows(flights, in_order[month == number]) for number, name in LATER_MONTHS.items()},
+        periods={
+            name: _rows(flights, np.flatnonzero(flights.month == number)) for number, name in LATER_MONTHS.items()
+        },
         score=_auc,
     ).iloc[:, [0, 1, 3, 2, 4]]
     print(scores.T.assign(mean=scores.mean()).to_string(float_format="{:.3f}".format))

@@ -31,8 +31,9 @@ def N(mlp, x):
 
 def embedding_of(network, x):
     """N(x[𝕀]; θ) of a group, on one row."""
-    inputs = network.body.layers[0].inputs
-    return N(network.body.layers[-1], (x[inputs["feature"]] - inputs["center"]) * inputs["slope"])
+    inputs = network.body.layers[0]
+    center, slope = inputs.recipe[:2]
+    return N(network.body.layers[-1], (x[inputs.features] - center) * slope)
 
 
 def cross_entropy(raw, y):
@@ -86,7 +87,9 @@ def leaf_values(tree):
 def test_a_network_learns_the_leaves_of_a_tree():
     rng = np.random.default_rng(0)
     X = rng.normal(size=(8000, 8))
-    forest = forest_on(X[:6000], (X[:, 0] * X[:, 1] + np.sin(2 * X[:, 2]) + X[:, 3])[:6000], n_estimators=1, num_leaves=16)
+    forest = forest_on(
+        X[:6000], (X[:, 0] * X[:, 1] + np.sin(2 * X[:, 2]) + X[:, 3])[:6000], n_estimators=1, num_leaves=16
+    )
     leaves, q = forest.leaves(X)[:, 0], leaf_values(forest.trees[0])
     network = distil_tree(X[:6000], leaves[:6000], np.flatnonzero(forest.gains()), rng)
     assert len(q) == 16 and np.mean(network(X[6000:]).argmax(axis=1) == leaves[6000:]) > 0.9
@@ -105,13 +108,19 @@ def test_the_leaf_embedding_loss(n_trees):
     X = rng.normal(size=(30, 2))
     forest = forest_on(X, X.sum(axis=1), n_estimators=n_trees, num_leaves=4).only(np.arange(n_trees))
     embedding, leaves = randomised(LeafEmbedding(4 * n_trees, n_trees, 2, rng), rng), forest.leaves(X)
-    omega, w, w0 = embedding.layers[0].table.value, embedding.readout.weight.value[:, 0], embedding.readout.bias.value[0]
+    omega, w, w0 = (
+        embedding.layers[0].table.value,
+        embedding.readout.weight.value[:, 0],
+        embedding.readout.bias.value[0],
+    )
     expected = 0
     for i in range(30):
         L = [np.eye(4)[leaves[i, t]] for t in range(n_trees)]
         p = [L[t] @ leaf_values(forest.trees[t]) for t in range(n_trees)]
         expected += 0.5 * (w @ (np.concatenate(L) @ omega) + w0 - sum(p)) ** 2 / 30
-    assert_allclose(leaf_embedding_loss(embedding, nn.SquaredLoss())((multi_hot(forest, X), forest.scores(X)[0])), expected)
+    assert_allclose(
+        leaf_embedding_loss(embedding, nn.SquaredLoss())((multi_hot(forest, X), forest.scores(X)[0])), expected
+    )
 
 
 @pytest.mark.equation("DeepGBM Eq. 8")
@@ -120,7 +129,9 @@ def test_the_leaf_embedding_loss(n_trees):
 def test_the_embedding_loss(rng):
     network, X, G = randomised(group(rng), rng), rng.normal(size=(5, N_FEATURES)), rng.normal(size=(5, DIM))
     expected = sum(0.5 * ((embedding_of(network, X[i]) - G[i]) ** 2).sum() for i in range(5)) / 5
-    assert_allclose(embedding_loss(network.forward(X)[1].embedding, G, np.full(5, 1 / 5))[0], expected, rtol=1e-5)
+    assert_allclose(
+        embedding_loss(network.forward(X)[1].embedding[:, None], G[:, None], np.full(5, 1 / 5))[0], expected, rtol=1e-5
+    )
 
 
 @pytest.mark.equation("DeepGBM Eq. 11")
@@ -154,7 +165,7 @@ def test_the_offline_loss_and_that_it_reaches_both_branches(case):
     raw = network(x)
     end_to_end = cross_entropy(raw, y) if objective.loss.link == "logit" else 0.5 * (raw - y) ** 2
     L_T = [
-        sum(0.5 * ((embedding_of(network.gbdt2nn.groups[j], x[0][i]) - G[j][i]) ** 2).sum() for i in range(n)) / n
+        sum(0.5 * ((embedding_of(network.gbdt2nn.groups[j], x[0][i]) - G[i, j]) ** 2).sum() for i in range(n)) / n
         for j in range(2)
     ]
     assert_allclose(objective(batch), (1 - objective.beta) * end_to_end.mean() + objective.beta * sum(L_T), rtol=1e-5)
@@ -176,7 +187,9 @@ def test_an_update_descends_the_plain_loss_of_the_new_rows_and_needs_no_tree():
     def online_loss(w):
         moved = copy.deepcopy(model)
         moved._models[0].network.astype(float).w.value[:] = w
-        return np.mean([cross_entropy(raw, int(y_i > 0)) for raw, y_i in zip(moved.decision_function(X_new), y_new, strict=True)])
+        return np.mean(
+            [cross_entropy(raw, int(y_i > 0)) for raw, y_i in zip(moved.decision_function(X_new), y_new, strict=True)]
+        )
 
     w = fitted.network.w.value.astype(float)
     gradient = [(online_loss(w + step) - online_loss(w - step)) / 2e-5 for step in 1e-5 * np.eye(2)]

@@ -78,5 +78,9 @@ def test_every_baseline_but_the_linear_one_learns_an_interaction(architecture):
     rng = np.random.default_rng(0)
     frame = pd.DataFrame({"side": rng.choice(["up", "down"], 3000), "x": rng.uniform(-1, 1, 3000)})
     crossed = np.where(frame["side"] == "up", 1, -1) * frame["x"]
-    score = quick(CatNNRegressor, architecture=architecture).fit(frame[:2000], crossed[:2000]).score(frame[2000:], crossed[2000:])
+    score = (
+        quick(CatNNRegressor, architecture=architecture)
+        .fit(frame[:2000], crossed[:2000])
+        .score(frame[2000:], crossed[2000:])
+    )
     assert score < 0.05 if architecture == "linear" else score > 0.9

@@ -18,9 +18,15 @@ def ratings(n=8000, seed=0):
     """Each user has a taste for items, and likes either the old or the new ones."""
     planted, rng = np.random.default_rng(9), np.random.default_rng(seed)
     taste, appeal, likes_new = planted.normal(size=(20, 2)), planted.normal(size=(30, 2)), planted.choice([-1, 1], 20)
-    user, item, year = rng.integers(20, size=n) * rng.integers(1, 3, size=n) // 2, rng.integers(30, size=n), rng.random(n)
+    user, item, year = (
+        rng.integers(20, size=n) * rng.integers(1, 3, size=n) // 2,
+        rng.integers(30, size=n),
+        rng.random(n),
+    )
     X = pd.DataFrame({"user": user, "item": item, "tags": np.array(["a|b", "b", "c|a"])[item % 3], "year": year})
-    return X, 3 + 0.5 * (taste[user] * appeal[item]).sum(1) + 0.5 * likes_new[user] * np.sign(year - 0.5) + 0.2 * rng.normal(size=n)
+    return X, 3 + 0.5 * (taste[user] * appeal[item]).sum(1) + 0.5 * likes_new[user] * np.sign(
+        year - 0.5
+    ) + 0.2 * rng.normal(size=n)
 
 
 (X, y), (X_new, y_new) = ratings(), ratings(2000, seed=1)
@@ -115,7 +121,11 @@ def test_plain_sgd_and_classes_and_no_sides():
 
 @pytest.mark.parametrize(
     ("sides", "cause"),
-    [({"user": ["user"]}, "both"), ({"user": "user", "item": "user"}, "in both"), ({"user": "u", "item": "item"}, "'u'")],
+    [
+        ({"user": ["user"]}, "both"),
+        ({"user": "user", "item": "user"}, "in both"),
+        ({"user": "u", "item": "item"}, "'u'"),
+    ],
 )
 def test_bad_sides_are_refused(sides, cause):
     with pytest.raises(ValueError, match=cause):

@@ -30,10 +30,10 @@ SLIPS = [
     (nn.Dense, "backward", "column_sums(d_out)", "d_out", "bias.*sum is missing"),
     (nn.Dense, "backward", "self.bias.grad = column_sums(d_out)", "pass", "bias: there is none"),
     (nn.Dense, "backward", "return d_out @", "d_out @", "input: there is none"),
-    (nn.ReLU, "backward", "d_out * slope", "d_out", "input"),
-    (nn.ReLU, "backward", "d_out * slope", "d_out * (d_out > 0)", "input"),
-    (nn.ReLU, "backward", "d_out * slope", "slope", "d_out is ignored"),
-    (nn.ReLU, "backward", "return d_out * slope", "d_out *= slope; return d_out", "in place"),
+    (nn.ReLU, "backward", "d_out * (out > 0)", "d_out", "input"),
+    (nn.ReLU, "backward", "(out > 0)", "(d_out > 0)", "input"),
+    (nn.ReLU, "backward", "d_out * (out > 0)", "1.0 * (out > 0)", "d_out is ignored"),
+    (nn.ReLU, "backward", "return d_out * (out > 0)", "d_out *= out > 0; return d_out", "in place"),
     (nn.Dropout, "backward", "d_out * scale", "d_out * (scale > 0)", "input"),
     (nn.Dropout, "backward", "d_out * scale", "d_out", "input"),
     (nn.BatchNorm, "backward", " - d_hat.mean(axis=0)", "", "input"),
@@ -56,7 +56,7 @@ SLIPS = [
     (GroupNetwork, "backward", "self.readout.backward(", "2 * self.readout.backward(", "body"),
     (DeepGBMNetwork, "backward", "w2 * d_out", "d_out", "catnn"),
     (DeepGBMNetwork, "backward", "d_out @ cache.y_cat", "d_out @ cache.y_trees", r"of w, entry \[1\]"),
-    (OfflineLoss, "backward", "beta * d for", "alpha * d for", "gbdt2nn"),
+    (OfflineLoss, "backward", "beta * d_embeddings", "alpha * d_embeddings", "gbdt2nn"),
     (nn.SquaredLoss, "gradient", "raw - y", "y - raw", "sign"),
     (nn.SquaredLoss, "gradient", "raw - y", "2 * (raw - y)", "it is 2 times"),
     (nn.LogisticLoss, "gradient", "sigmoid(raw)", "raw", "raw"),
@@ -114,7 +114,7 @@ def test_a_kink_raises_no_false_alarm_and_hides_no_slip(distance, monkeypatch):
     x = np.array([[distance, -distance, 1.0, -1.0]])
     for seed in range(20):
         check_layer(nn.ReLU(), x, np.random.default_rng(seed))
-    monkeypatch.setattr(nn.ReLU, "backward", lambda self, d_out, slope: 1.001 * d_out * slope)
+    monkeypatch.setattr(nn.ReLU, "backward", lambda self, d_out, out: 1.001 * d_out * (out > 0))
     with pytest.raises(nn.GradientError):
         check_layer(nn.ReLU(), x, np.random.default_rng(0))
 

@@ -20,6 +20,8 @@ def test_every_layer_and_loss_has_a_gradient_test():
     for package in ("tinygbm", "nn", "distill", "gbcent"):
         for module in pkgutil.walk_packages(importlib.import_module(package).__path__, f"{package}."):
             for _, cls in inspect.getmembers(importlib.import_module(module.name), inspect.isclass):
-                if cls.__module__ == module.name and any(hasattr(cls, m) for m in ("backward", "gradient", "derivatives")):
+                if cls.__module__ == module.name and any(
+                    hasattr(cls, m) for m in ("backward", "gradient", "derivatives")
+                ):
                     found.add(cls)
     assert found - {nn.Layer, nn.Loss, tinygbm.Loss} == set(CASES)

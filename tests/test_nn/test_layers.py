@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 
 import nn
-from nn.embedding import number_distinct
+from nn.bags import number_distinct
 from nn.strategies import bags, field_vectors, generators
 from tests.gradient_cases import CASES
 
@@ -63,7 +63,9 @@ def test_the_bias_term_has_a_weight_for_all_rows_and_one_for_each_category(rng):
 
 @given(field_vectors())
 def test_the_product_layer_appends_every_pairs_product(v):
-    assert_allclose(nn.Product()(v), [[*row.ravel(), *(a @ b for a, b in combinations(row, 2))] for row in v], atol=1e-12)
+    assert_allclose(
+        nn.Product()(v), [[*row.ravel(), *(a @ b for a, b in combinations(row, 2))] for row in v], atol=1e-12
+    )
 
 
 def test_batch_norm_standardises_and_remembers():
@@ -127,3 +129,9 @@ def test_indices_are_checked_before_compiled_code_follows_them():
         nn.Bags.of([[3]])[np.array([1])]
     with pytest.raises(ValueError, match="offsets"):
         nn.Bags(np.zeros(2, np.int32), np.ones(2), np.array([0, 5]), (1, 1))
+
+
+@pytest.mark.equation("GB-CENT FM parameters")
+def test_an_fm_has_a_bias_a_weight_for_each_id_and_a_vector_for_each():
+    parameters = nn.FM(9, 4, np.random.default_rng(0)).parameters().values()
+    assert [parameter.value.shape for parameter in parameters] == [(1,), (9, 1), (9, 4)]

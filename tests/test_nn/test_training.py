@@ -90,5 +90,7 @@ def test_averaged_weights_are_the_mean_and_beat_the_noisy_steps(rng):
     assert average.weights["bias"] == 3
 
     layer, average, x = nn.Dense(20, 1, rng), nn.WeightAverage(), rng.normal(size=(4000, 20))
-    nn.train_epoch(nn.MeanLoss(layer, nn.SquaredLoss()), (x, rng.normal(size=4000)), nn.SGD(0.1), 8, rng, average=average)
+    nn.train_epoch(
+        nn.MeanLoss(layer, nn.SquaredLoss()), (x, rng.normal(size=4000)), nn.SGD(0.1), 8, rng, average=average
+    )
     assert average.n == 8 and np.linalg.norm(average.weights["weight"]) < 0.7 * np.linalg.norm(layer.weight.value)

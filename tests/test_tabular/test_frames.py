@@ -32,7 +32,7 @@ def test_categories_are_matched_by_value(model):
 def test_columns_are_matched_by_name(model):
     assert_array_equal(output(model, X.iloc[:, ::-1].assign(extra="?")), output(model, X))
     assert list(model.feature_names_in_) == list(X)
-    with pytest.raises(ValueError, match="lacks.*'shelf'"):
+    with pytest.raises(ValueError, match=r"lacks.*'shelf'"):
         model.predict(X.drop(columns="shelf"))
 
 
@@ -53,7 +53,9 @@ def test_huge_ids_stay_distinct(fit, convert):
 
 def test_unseen_and_missing_ids_get_a_middling_prediction(model):
     cities = ["Oslo", "Cork", "Atlantis", None, np.nan, pd.NA]
-    scores = output(model, pd.DataFrame({"city": pd.Series(cities, dtype=object), "shelf": "a", "size": 4, "price": 0.7}))
+    scores = output(
+        model, pd.DataFrame({"city": pd.Series(cities, dtype=object), "shelf": "a", "size": 4, "price": 0.7})
+    )
     scores = scores[:, 1] if scores.ndim == 2 else scores
     assert scores[0] < scores[2] < scores[1]
     assert_allclose(scores[3:], scores[2], atol=1e-5)
@@ -95,8 +97,15 @@ def test_dates_and_durations_in_any_unit_or_zone(fit):
     model = fit(times, np.where(late, 1.0, -1))
     assert tells_apart(model, times[hours.notna()], late[hours.notna()])
     for unit in ("s", "ms", "ns"):
-        other = times.assign(when=times["when"].dt.as_unit(unit).dt.tz_convert("Asia/Tokyo"), wait=hours.dt.as_unit(unit))
-        for frame in (other, other.astype(object), pl.from_pandas(other), other.convert_dtypes(dtype_backend="pyarrow")):
+        other = times.assign(
+            when=times["when"].dt.as_unit(unit).dt.tz_convert("Asia/Tokyo"), wait=hours.dt.as_unit(unit)
+        )
+        for frame in (
+            other,
+            other.astype(object),
+            pl.from_pandas(other),
+            other.convert_dtypes(dtype_backend="pyarrow"),
+        ):
             assert_array_equal(output(model, frame), output(model, times))
 
 
@@ -155,7 +164,7 @@ def test_bad_parameters_and_bad_cells_are_refused_by_name(fit, model):
     for name, value in [("learning_rate", -1), ("validation", "last"), ("categorical", ["zip"]), ("n_jobs", 0)]:
         with pytest.raises(ValueError, match=name):
             fit(X, y, **{name: value})
-    with pytest.raises(ValueError, match="'price' must hold numbers.*cheap"):
+    with pytest.raises(ValueError, match=r"'price' must hold numbers.*cheap"):
         model.predict(X.assign(price="cheap"))
 
 
@@ -174,7 +183,12 @@ def test_weights_pull_the_prediction(kind, fit):
 
 @pytest.mark.parametrize(
     "labels",
-    [np.array(["no", "yes"]), np.array([False, True]), pd.array(["low", "mid", "top"], "string"), np.array([-5, 3, 40])],
+    [
+        np.array(["no", "yes"]),
+        np.array([False, True]),
+        pd.array(["low", "mid", "top"], "string"),
+        np.array([-5, 3, 40]),
+    ],
     ids=["text", "boolean", "three texts", "three integers"],
 )
 def test_labels_come_back_as_given(kind, labels):

@@ -24,7 +24,9 @@ EXEMPT_NETWORKS = {
 def test_check_estimator(kind):
     trees = "GBDT" in kind.__name__
     estimator = quick(kind) if trees else quick(kind, batch_size=None, epochs=8)
-    results = check_estimator(estimator, expected_failed_checks=EXEMPT | ({} if trees else EXEMPT_NETWORKS), on_fail=None)
+    results = check_estimator(
+        estimator, expected_failed_checks=EXEMPT | ({} if trees else EXEMPT_NETWORKS), on_fail=None
+    )
     assert {result["check_name"]: result["exception"] for result in results if result["status"] == "failed"} == {}
     assert sum(result["status"] == "passed" for result in results) > 40
 

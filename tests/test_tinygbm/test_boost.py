@@ -121,3 +121,14 @@ def test_a_loss_must_suit_the_task():
     X, y = shop()
     with pytest.raises(ValueError, match="2 classes"):
         GBDTClassifier(loss="poisson").fit(X, y > 0)
+
+
+def test_a_huge_tree_predicts_what_it_fitted_in_a_batch_and_row_by_row():
+    X, y, _ = dense(3000)
+    model = GBDTRegressor(
+        n_estimators=2, num_leaves=1500, min_child_samples=1, reg_lambda=0, early_stopping_rounds=None
+    )
+    together = model.fit(X, y).predict(X)
+    assert model.apply(X).max() == 1499
+    assert_allclose(0.5 * np.mean((together - y) ** 2), model.history_["train_loss"].iloc[-1])
+    assert_array_equal(model.predict(X[:7]), together[:7])

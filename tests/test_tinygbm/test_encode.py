@@ -34,10 +34,13 @@ def test_a_training_row_gets_the_mean_of_the_rows_that_it_may_see(rng, encoding,
 
 @given(generators(), st.booleans(), st.integers(0, 59))
 def test_a_rows_own_target_does_not_touch_its_encoding(rng, in_time_order, row):
-    X = pd.DataFrame({"id": rng.choice(list("abcde"), 60), "tags": rng.choice(["x|y", "y", ""], 60), "n": np.arange(60)})
+    X = pd.DataFrame(
+        {"id": rng.choice(list("abcde"), 60), "tags": rng.choice(["x|y", "y", ""], 60), "n": np.arange(60)}
+    )
     y, options = rng.normal(size=60), {"multi_valued": {"tags": "|"}, "combinations": [(("coarse", 0), ("field", 0))]}
     before, after = (
-        encoded(X, target, ["mean", "ordered"], in_time_order, **options)[0] for target in (y, y + 99 * (X.index == row))
+        encoded(X, target, ["mean", "ordered"], in_time_order, **options)[0]
+        for target in (y, y + 99 * (X.index == row))
     )
     assert_array_equal(before[row], after[row])
     assert row == 59 or not np.array_equal(before, after)
@@ -69,7 +72,10 @@ def test_an_id_column_of_pure_noise_gains_nothing(encoding, n_ids):
     assert with_id.feature_importances_[1] < 0.03
     assert with_id.history_["train_loss"].min() > without.history_["train_loss"].min() - 0.01
     new = pd.concat([X[6000:], X[:1]])
-    assert abs(auc(y[new.index], with_id.decision_function(new)) - auc(y[new.index], without.decision_function(new))) < 0.003
+    assert (
+        abs(auc(y[new.index], with_id.decision_function(new)) - auc(y[new.index], without.decision_function(new)))
+        < 0.003
+    )
 
 
 def test_the_search_finds_a_planted_combination():

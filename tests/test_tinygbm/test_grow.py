@@ -117,7 +117,7 @@ def test_sweeping_finds_the_leaves_that_walking_does():
     _, gradients, _, bins = problem(np.random.default_rng(0), 3000, 5, 250)
     tree, at = grown(bins, gradients, Rules(300)), np.empty(2000, np.uint16)
     sweep(tree, bins.by_feature, 1000, at)
-    assert_array_equal(at, [walk(tree, bins.by_feature, row) for row in range(1000, 3000)])
+    assert_array_equal(at, walk(tree, np.zeros(2000, np.int64), bins.by_feature, np.arange(1000, 3000)))
 
 
 @pytest.mark.parametrize("n_features", [1, 7])

@@ -38,8 +38,9 @@ def test_uncompiled_kernels_give_the_same_models(tmp_path):
         X, y = shop(560)
         X["fine"] = np.arange(560) % 300  # fills every bin, up to the largest that a byte holds
         trees = quick(GBDTClassifier, n_estimators=4, num_leaves=6, subsample=0.9).fit(X, y > 0)
-        exact = [trees.predict_proba(X), trees.predict_proba(X[:3]), trees.apply(X)]
-        close = [trees.explain(X[:5]).to_numpy(), quick(GBCENTRegressor, epochs=1, optimizer="sgd").fit(X, y).predict(X)]
+        exact = [trees.decision_function(X), trees.decision_function(X[:3]), trees.apply(X)]
+        close = [trees.explain(X[:5]).to_numpy()]
+        close += [quick(GBCENTRegressor, epochs=1, optimizer="sgd").fit(X, y).predict(X)]
         student = quick(DeepGBMRegressor, epochs=1, refit=False, n_ramps=8, teacher=GBDTRegressor(n_estimators=2))
         close.append(student.fit(X[:100], y[:100]).predict(X[:20]))
         with open({path!r}, "wb") as file:
@@ -74,7 +75,8 @@ def test_python_threads_and_forked_and_joblib_workers(layer):
         assert all(pool.map(same, list(range(len(models))) * 5)) and all(pool.map(refits, [0, 1, 6, 7]))
     if hasattr(os, "fork"):
         with multiprocessing.get_context("fork").Pool(2) as pool:
-            assert all(pool.map_async(same, range(len(models))).get(120)) and all(pool.map_async(refits, [0, 2]).get(120))
+            assert all(pool.map_async(same, range(len(models))).get(120))
+            assert all(pool.map_async(refits, [0, 2]).get(120))
     assert all(map(np.array_equal, Parallel(2)(delayed(output)(model, X) for model in models), expected))
     print("done")
     """
@@ -131,7 +133,8 @@ WALK = """
     from tinygbm.predict import NODE, walk
     tree = np.zeros(3, NODE)
     tree["feature"], tree["bin"], tree["left"] = [0, -1, -1], 5, 1
-    print(walk(tree, np.array([[3]], np.uint8), 0), sum(walk.stats.cache_hits.values()))
+    first = np.zeros(1, int)
+    print(walk(tree, first, np.array([[3]], np.uint8), first)[0], sum(walk.stats.cache_hits.values()))
 """
 
 

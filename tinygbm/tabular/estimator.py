@@ -3,7 +3,6 @@
 import copy
 import os
 from collections.abc import Mapping, Sequence
-from contextlib import nullcontext
 from dataclasses import dataclass, replace
 from typing import Any, ClassVar, TypeVar
 
@@ -15,7 +14,7 @@ from tinygbm.runtime import Floats, threads
 from tinygbm.tabular import model_file, target
 from tinygbm.tabular.frame import FrameReader, Name, Table, as_table
 from tinygbm.tabular.holdout import Split, hold_out
-from tinygbm.tabular.links import TO_MEAN, sigmoid, softmax
+from tinygbm.tabular.links import TO_MEAN, both_classes, softmax
 from tinygbm.tabular.metrics import r_squared
 from tinygbm.tabular.options import check_options, choice, flag, is_whole, option, real, whole
 from tinygbm.tabular.progress import COLUMNS, Log
@@ -149,9 +148,10 @@ class Estimator(Parameters, Fitted):
     def _scores(self, X: Any) -> Floats:
         """Raw scores: (outputs, rows)."""
         rows = self._read(X)
-        with threads(self.n_jobs) if len(rows) >= THREADED_ROWS else nullcontext():
-            scores = [model.scores(rows) for model in self._models]
-        return scores[0] if len(scores) == 1 else np.concatenate(scores)
+        if len(self._models) == 1 and len(rows.numbers) < THREADED_ROWS:
+            return self._models[0].scores(rows)
+        with threads(self.n_jobs):
+            return np.concatenate([model.scores(rows) for model in self._models])
 
     @property
     def n_features_in_(self) -> int:
@@ -198,8 +198,7 @@ class Classifier(Estimator):
         """(rows, classes), in the order of `classes_`."""
         scores = self._scores(X)
         if len(scores) == 1:
-            p = sigmoid(scores[0])
-            return np.array([1 - p, p]).T
+            return both_classes(scores[0])
         # One against the rest: the softmax of the log-probabilities scales them to sum to 1.
         return softmax(-np.logaddexp(0, -scores) if self._one_output else scores).T
 

@@ -19,7 +19,7 @@ NO_TARGET = np.empty(0)
 
 def as_table(X: Any) -> Table:
     """A pandas frame with distinct column names, or a 2-D array, from whatever the user brought."""
-    if not isinstance(X, np.ndarray | pd.DataFrame):
+    if not isinstance(X, (np.ndarray, pd.DataFrame)):
         if hasattr(X, "toarray"):
             raise TypeError("X is a sparse matrix. Pass X.toarray(), or better, the columns before one-hot encoding")
         if hasattr(X, "to_arrow") and hasattr(X, "columns"):  # Polars

@@ -4,13 +4,23 @@ from collections.abc import Callable
 
 import numpy as np
 
-from tinygbm.runtime import Floats
+from tinygbm.runtime import Floats, kernel
 
 TINY = 1e-12
 
 
 def sigmoid(raw: Floats) -> Floats:
     return 1 / (1 + np.exp(np.minimum(-raw, 80.0)))  # e^80 still fits in float32
+
+
+@kernel
+def both_classes(raw: Floats) -> Floats:
+    """(rows, 2) probabilities from log-odds. Compiled, because for one row NumPy's calls outlast the trees."""
+    probabilities = np.empty((len(raw), 2))
+    for i in range(len(raw)):
+        p = 1 / (1 + np.exp(min(-raw[i], 80.0)))
+        probabilities[i, 0], probabilities[i, 1] = 1 - p, p
+    return probabilities
 
 
 def softmax(raw: Floats) -> Floats:

@@ -1,0 +1,45 @@
+import dataclasses
+import re
+
+import matplotlib
+import pytest
+
+from docs import equations
+from tests.helpers import QUICK, ROOT
+from tinygbm_lab import data
+
+PAGES = [ROOT / "README.md", ROOT / "CONTRIBUTING.md", *sorted((ROOT / "docs").glob("*.md"))]
+TEXT = {page: page.read_text("utf-8") for page in PAGES}
+
+
+def test_the_equation_index_is_complete_and_fresh():
+    assert equations.render() == TEXT[equations.PAGE], "run: python docs/equations.py"
+
+
+def test_a_formula_without_code_fails_the_index(monkeypatch):
+    monkeypatch.setitem(equations.FORMULAS, "DeepGBM Eq. 16", "x")
+    with pytest.raises(ValueError, match=r"Eq\. 16"):
+        equations.render()
+
+
+@pytest.mark.filterwarnings("ignore::UserWarning")
+@pytest.mark.parametrize("page", [page for page in PAGES if "```python" in TEXT[page]], ids=lambda page: page.name)
+def test_the_snippets_run(page, tmp_path, monkeypatch):
+    few = data.Flights(*(part[::120] for part in data.load_flights()))
+    monkeypatch.setattr(data, "load_flights", lambda n_rows=None: few)
+    monkeypatch.chdir(tmp_path)
+    matplotlib.use("agg")
+    scope = {"__name__": "snippets"}
+    for snippet in re.findall(r"```python\n(.*?)```", TEXT[page], re.DOTALL):
+        exec(snippet, scope)
+
+
+def test_links_lead_somewhere():
+    links = [(page, link) for page in PAGES for link in re.findall(r"\]\(([\w./-]+)(?:#[\w-]+)?\)", TEXT[page])]
+    assert links and [link for page, link in links if not (page.parent / link).exists()] == []
+
+
+@pytest.mark.parametrize("kind", QUICK)
+def test_every_parameter_is_documented(kind):
+    manual = "".join(TEXT.values())
+    assert [field.name for field in dataclasses.fields(kind) if f"`{field.name}`" not in manual] == []
