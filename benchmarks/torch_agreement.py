@@ -24,8 +24,12 @@ def dense(p: Tensors, name: str, x: Any) -> Any:
 
 def mlp(p: Tensors, x: Any) -> Any:
     """Dense, batch norm, ReLU, dense."""
-    norm: Any = (p[f"layers.1.{name}"] for name in ("mean", "variance", "gamma", "beta"))
-    return dense(p, "layers.3", functional.batch_norm(dense(p, "layers.0", torch.as_tensor(x)), *norm, True).relu())
+    mean, variance, gamma, beta = (p[f"layers.1.{name}"] for name in ("mean", "variance", "gamma", "beta"))
+    return dense(
+        p,
+        "layers.3",
+        functional.batch_norm(dense(p, "layers.0", torch.as_tensor(x)), mean, variance, gamma, beta, True).relu(),
+    )
 
 
 def embedded(table: Any, bags: nn.Bags) -> Any:

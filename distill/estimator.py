@@ -140,9 +140,10 @@ class DeepGBM(NetworkEstimator):
         """The fitted GBDT. With more than two classes, a list: one for each class against the rest."""
         self._require_fit()
         teachers = [self._new_teacher() for _ in self._models]
-        for teacher, model in zip(teachers, self._models, strict=True):
+        stages = ["trees"] if len(teachers) == 1 else [f"class {label}: trees" for label in self.classes_.tolist()]
+        for teacher, model, stage in zip(teachers, self._models, stages, strict=True):
             teacher._reader, teacher._models = self._reader, [model.teacher]
-            teacher._history = [record for record in self._history if record[0] == "trees"]
+            teacher._history = [record for record in self._history if record[0] == stage]
         return teachers[0] if len(teachers) == 1 else teachers
 
 

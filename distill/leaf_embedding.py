@@ -36,8 +36,8 @@ class LeafEmbedding(Sequential):
 def leaf_embedding_loss(embedding: LeafEmbedding, loss: Loss) -> MeanLoss:
     """(1/n) Σ_i L''(wᵀ H(‖_{t∈𝕋} L^{t,i}; ω) + w₀, Σ_{t∈𝕋} p^{t,i}) [DeepGBM Eq. 7] [DeepGBM Eq. 9].
 
-    It takes batches of (leaves, Σ_t p^t), where p^t is the value of the row's leaf in tree t, and L'' is the loss
-    that the trees were grown on. Eq. 7 is the case of a group of one tree.
+    It takes batches of (leaves, Σ_t p^t), where p^t is the value of the row's leaf in tree t, and L'' is the
+    task's loss, squared or logistic. Eq. 7 is the case of a group of one tree.
     """
     return MeanLoss(embedding, loss)
 

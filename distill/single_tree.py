@@ -10,6 +10,8 @@ from nn.layer import Random
 from nn.losses import log_softmax
 from tinygbm.runtime import Floats, Ints
 
+__all__ = ["distil_tree", "structure_loss", "tree_output"]
+
 
 def structure_loss(network: Layer) -> MeanLoss:
     """(1/n) Σ_i L'(N(x^i[𝕀^t]; θ), L^{t,i}), on batches of (x, one-hot leaf L^t) [DeepGBM Eq. 5].
@@ -25,11 +27,17 @@ def tree_output(network: Layer, X: Floats, leaf_values: Floats) -> Floats:
 
 
 def distil_tree(
-    X: Floats, leaves: Ints, features: Ints, rng: Random, hidden: Sequence[int] = (64, 64), epochs: int = 30
+    X: Floats,
+    leaves: Ints,
+    n_leaves: int,
+    features: Ints,
+    rng: Random,
+    hidden: Sequence[int] = (64, 64),
+    epochs: int = 30,
 ) -> Layer:
     """A network that scores the leaves of one tree, given each row's leaf and the features 𝕀^t that the tree uses."""
-    inputs, one_hot = Inputs(standardised(X), features), np.eye(leaves.max() + 1, dtype=np.float32)[leaves]
-    network = Sequential(inputs, MLP([inputs.width, *hidden, one_hot.shape[1]], rng, input_gradient=False))
+    inputs, one_hot = Inputs(standardised(X), features), np.eye(n_leaves, dtype=np.float32)[leaves]
+    network = Sequential(inputs, MLP([inputs.width, *hidden, n_leaves], rng, input_gradient=False))
     optimizer, average = AdamW(1e-2), WeightAverage()
     for epoch in range(epochs):
         last = epoch == epochs - 1

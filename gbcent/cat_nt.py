@@ -61,7 +61,11 @@ class Support:
         owners, categories, _ = memberships(bags)
         self.sizes = np.bincount(categories, minlength=n_categories)
         self.owners, self.ends = owners[np.argsort(categories, kind="stable")], np.cumsum(self.sizes)
-        self.bins, self.y, self.weights = bin_for_training(rows.numbers, edges), rows.y, rows.weights
+        self.bins, self.y, self.weights = (
+            bin_for_training(rows.numbers, edges),
+            rows.y,
+            rows.weights / rows.weights.mean(),
+        )
         self.scores, self.loss = scores.copy(), loss
 
     def rows_of(self, category: int) -> Ints:

@@ -151,7 +151,7 @@ def _repeatable(name: str, forward: Callable[[], Any]) -> Floats:
     if out.dtype != np.float64:
         raise GradientError(f"{name} turned float64 into {out.dtype}: it must follow the dtype of its input")
     if not np.isfinite(out).all():
-        raise GradientError(f"{name} gives NaN or inf in its forward pass")
+        raise GradientError(f"{name} gives NaN or inf in its forward pass. If it needs special inputs, pass some as x")
     if not np.array_equal(out, forward()):
         raise GradientError(
             f"{name} gives two results for one input: draw all randomness from the rng passed to forward"

@@ -200,7 +200,10 @@ class NetworkEstimator(Estimator):
         return self
 
     def _update(self, model: NetworkModel, rows: Rows, undo: ExitStack) -> None:
-        """L_online = L''(ŷ(x), y): the plain loss of the new rows, for one epoch [DeepGBM Eq. 15]."""
+        """L_online = L''(ŷ(x), y): one epoch on the loss of the new rows [DeepGBM Eq. 15].
+
+        The id prior, which is not in the paper, applies here as it does offline.
+        """
         rng = np.random.default_rng(None if self.random_state is None else [self.random_state, model.n_updates])
         undo.callback(vars(model).update, dict(vars(model)))
         undo.callback(model.ids.forget_from, model.ids.size)

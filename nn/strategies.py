@@ -5,7 +5,7 @@ wrong derivatives often agree with right ones.
 """
 
 import copy
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -57,13 +57,13 @@ def bags(draw: st.DrawFn, n_ids: int, n_fields: Size | None = None, n_rows: Size
 @st.composite
 def loss_inputs(draw: st.DrawFn, link: str = "identity", classes_first: bool = False) -> tuple[Floats, Floats]:
     """(y, raw) for a loss with this link: numbers, 0 or 1 ("logit"), counts ("log") or one-hot rows ("softmax")."""
-    rng, n_rows = draw(generators()), draw(sizes(2, 6))
+    rng, n_rows = draw(generators()), draw(sizes(8, 12))
     if link == "softmax":
         n_classes = draw(sizes(2))
         y, raw = np.eye(n_classes)[rng.integers(n_classes, size=n_rows)], rng.normal(0, 2, (n_rows, n_classes))
         return (y.T, raw.T) if classes_first else (y, raw)
     targets = {
-        "identity": rng.normal(0, 2, n_rows),
+        "identity": rng.normal(0, draw(st.sampled_from([2, 30])), n_rows),
         "logit": rng.integers(2, size=n_rows),
         "log": rng.poisson(3, n_rows),
     }
@@ -79,29 +79,32 @@ def inputs_for(layer: Layer) -> st.SearchStrategy[Any]:
     )
     trial, errors = copy.deepcopy(layer), []
 
-    def accepted(example: Callable[..., Any], strategy: Callable[..., Any], options: Sequence[Any]) -> list[Any]:
+    def accepted(example: Callable[..., Any], options: list[tuple[int, ...]]) -> list[tuple[int, ...]]:
         found = []
         for option in options:
             try:
-                out = trial.forward(example(*option), np.random.default_rng(0))[0]
-                if np.shape(out)[:1] == (7,):  # else it ran only by an accident of broadcasting
-                    found.append(strategy(*option))
+                if np.shape(trial.forward(example(*option), np.random.default_rng(0))[0])[:1] == (7,):
+                    found.append(option)
             except Exception as error:  # any refusal of a shape that is not the layer's
                 errors.append(error)
-        return found
+        # A layer that is particular about its shapes takes a size of 1 only by an accident of broadcasting.
+        return found if found == options else [option for option in found if 1 not in option] or found
 
     def ones(*shape: int) -> Floats:
         return np.ones((7, *shape))
 
-    found = (
-        accepted(ones, matrices, [(width,) for width in widths])
-        or accepted(ones, field_vectors, [(f, dim) for f in range(1, 9) for dim in sorted({*widths, 8, 16})])
-        or accepted(lambda f: Bags.of(np.zeros((7, f), int)), lambda f: bags(n_ids, f), [(f,) for f in range(1, 65)])
-    )
+    # Failures shrink towards the first choice. Several rows and columns show which slip it was, where one would not.
+    n_rows, scales = st.sampled_from([4, 1, 2, 3]), st.sampled_from([1, 8])
+    vectors = [(f, dim) for f in range(1, 9) for dim in sorted({*widths, 8, 16})]
+    dense = accepted(ones, [(width,) for width in widths]) or accepted(ones, vectors)
+    found: list[st.SearchStrategy[Any]] = [st.builds(np.multiply, arrays(n_rows, *shape), scales) for shape in dense]
+    if not found:
+        counts = accepted(lambda f: Bags.of(np.zeros((7, f), int)), [(f,) for f in range(1, 65)])
+        found = [bags(n_ids, f) for (f,) in counts[:5]]
     if not found:
         cause = errors[min(len(widths), len(errors)) - 1] if errors else None
         raise ValueError(f"{type(layer).__name__} accepts no input that was tried: pass an example as x") from cause
-    return st.one_of(found[::-1])  # the widest first: a slip can hide in a width of 1
+    return st.one_of(found[::-1])
 
 
 def cases(subject: Any, x: Any = None) -> st.SearchStrategy[tuple[Any, Any]]:

@@ -1,5 +1,6 @@
 """The GBDT as an estimator: its parameters, and the ways to look inside a fitted one."""
 
+import warnings
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -73,6 +74,9 @@ class GBDT(Estimator):
             colsample_bytree=self.colsample_bytree or (0.3 if split.train.fields else 1.0),
             early_stopping_rounds=patience,
         )
+        if split.train.weight is not None and split.train.weight.mean() < 0.01 and self.reg_lambda > 0:
+            message = "sample_weight is so small that reg_lambda outweighs the rows: scale it to a mean near 1"
+            warnings.warn(message, stacklevel=5)
         encodings = self.category_encoding or ("ordered" if split.in_time_order else "mean", "count")
         return Recipe(
             loss=self._choose_loss(split),
@@ -169,7 +173,7 @@ class GBDT(Estimator):
 
     def _views(self) -> list[TreeView]:
         forest, names = self._model.forest, self._feature_names()
-        kinds = [*self._reader.numeric.values(), *["number"] * len(names)]
+        kinds = [*self._reader.numeric.values(), *["encoded"] * len(names)]
         return [TreeView(tree, forest.edges, names, kinds) for tree in forest.trees]
 
     def _view(self, index: int) -> TreeView:

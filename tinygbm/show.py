@@ -14,7 +14,7 @@ from tinygbm.tree import LEAF, depths
 
 @dataclass
 class TreeView:
-    """A tree with its features' names and kinds ("number", "date" or "duration")."""
+    """A tree with its features' names and kinds: "number", "date", "duration", or "encoded" (never missing)."""
 
     tree: Records
     edges: Floats
@@ -99,6 +99,8 @@ class TreeView:
         threshold = float(self.edges[feature, self.tree[node]["bin"]])
         if threshold == np.inf:
             return self.names[feature], "is not missing"
+        if self.kinds[feature] == "encoded":
+            return self.names[feature], f"<= {threshold:.5g}"
         if self.kinds[feature] == "number":
             limit = f"{threshold:.5g}" if abs(threshold) < 1e4 else f"{threshold:.12g}"
         else:

@@ -91,7 +91,7 @@ def test_a_network_learns_the_leaves_of_a_tree():
         X[:6000], (X[:, 0] * X[:, 1] + np.sin(2 * X[:, 2]) + X[:, 3])[:6000], n_estimators=1, num_leaves=16
     )
     leaves, q = forest.leaves(X)[:, 0], leaf_values(forest.trees[0])
-    network = distil_tree(X[:6000], leaves[:6000], np.flatnonzero(forest.gains()), rng)
+    network = distil_tree(X[:6000], leaves[:6000], len(q), np.flatnonzero(forest.gains()), rng)
     assert len(q) == 16 and np.mean(network(X[6000:]).argmax(axis=1) == leaves[6000:]) > 0.9
     assert np.corrcoef(tree_output(network, X[6000:], q), q[leaves[6000:]])[0, 1] > 0.98
 

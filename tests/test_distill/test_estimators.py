@@ -84,3 +84,9 @@ def test_every_baseline_but_the_linear_one_learns_an_interaction(architecture):
         .score(frame[2000:], crossed[2000:])
     )
     assert score < 0.05 if architecture == "linear" else score > 0.9
+
+
+def test_each_class_has_a_teacher_with_its_own_history():
+    model = quick(DeepGBMClassifier).fit(X, np.digitize(y, [-1, 1]))
+    assert [set(teacher.history_["stage"]) for teacher in model.teacher_] == [{f"class {k}: trees"} for k in range(3)]
+    assert model.teacher_[2].score(X_new, y_new > 1) > 0.85

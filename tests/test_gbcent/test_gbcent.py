@@ -130,3 +130,8 @@ def test_plain_sgd_and_classes_and_no_sides():
 def test_bad_sides_are_refused(sides, cause):
     with pytest.raises(ValueError, match=cause):
         GBCENTRegressor(**sides).fit(X, y)
+
+
+def test_the_scale_of_the_weights_does_not_matter(model):
+    light = GBCENTRegressor(**SIDES, refit=False).fit(X, y, np.full(len(X), 2.0**-12))
+    assert_allclose(light.predict(X_new), model.predict(X_new), atol=1e-6)

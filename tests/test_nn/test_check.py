@@ -138,3 +138,16 @@ def test_a_forward_pass_that_cannot_be_checked_is_named(forward, message, monkey
     monkeypatch.setattr(nn.ReLU, "forward", lambda self, x, rng=None: (forward(x), 1.0))
     with pytest.raises(nn.GradientError, match=message):
         nn.check_gradients(nn.ReLU())
+
+
+def test_slips_far_from_zero_are_caught(monkeypatch):
+    monkeypatch.setattr(nn.ReLU, "forward", lambda self, x, rng=None: (x.clip(0, 6), x))
+    with pytest.raises(nn.GradientError, match="input"):
+        nn.check_gradients(nn.ReLU())
+
+    def huber(self, y, raw):
+        return np.where(abs(raw - y) < 10, 0.5 * (raw - y) ** 2, 10 * abs(raw - y) - 50)
+
+    monkeypatch.setattr(nn.SquaredLoss, "value", huber)
+    with pytest.raises(nn.GradientError, match="a term is missing"):
+        nn.check_gradients(nn.SquaredLoss())

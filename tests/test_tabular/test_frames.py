@@ -7,7 +7,7 @@ import pyarrow as pa
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
-from tests.helpers import is_classifier, output, quick, shop, target
+from tests.helpers import QUICK, is_classifier, output, quick, shop, target
 
 X, y = shop()
 
@@ -191,9 +191,8 @@ def test_weights_pull_the_prediction(kind, fit):
     ],
     ids=["text", "boolean", "three texts", "three integers"],
 )
+@pytest.mark.parametrize("kind", list(filter(is_classifier, QUICK)))
 def test_labels_come_back_as_given(kind, labels):
-    if not is_classifier(kind):
-        return
     given = labels[np.digitize(y, [0] if len(labels) == 2 else [-1, 1])]
     model = quick(kind).fit(X, given)
     assert model.classes_.tolist() == list(labels) and np.mean(model.predict(X) == np.asarray(given)) > 0.7

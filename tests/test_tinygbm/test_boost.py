@@ -132,3 +132,9 @@ def test_a_huge_tree_predicts_what_it_fitted_in_a_batch_and_row_by_row():
     assert model.apply(X).max() == 1499
     assert_allclose(0.5 * np.mean((together - y) ** 2), model.history_["train_loss"].iloc[-1])
     assert_array_equal(model.predict(X[:7]), together[:7])
+
+
+def test_weights_that_lambda_would_swamp_get_a_warning():
+    X, y, _ = dense(500)
+    with pytest.warns(UserWarning, match="sample_weight is so small"):
+        GBDTRegressor(**FIXED).fit(X, y, np.full(500, 1 / 500))

@@ -8,7 +8,6 @@ import numba
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
-from threadpoolctl import threadpool_info
 
 from tests.helpers import QUICK, ROOT, output, quick, run_python, shop, target
 from tinygbm import runtime
@@ -89,7 +88,7 @@ def test_blas_has_one_thread_while_ours_run():
         assert {pool["num_threads"] for pool in numpy_blas} <= {1}
         with ThreadPoolExecutor(1) as other:
             assert other.submit(runtime.thread_count).result() == 1
-    assert runtime.thread_count() == 1 and threadpool_info()
+    assert runtime.thread_count() == 1
 
 
 @pytest.mark.parametrize(

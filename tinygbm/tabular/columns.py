@@ -1,9 +1,12 @@
 """One column of a user's frame, as numbers or as ids. Its dtype must make no difference, only its values."""
 
+import math
 from dataclasses import dataclass, field
+from datetime import date
+from decimal import Decimal
 from itertools import chain
 from numbers import Real
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 import pandas as pd
@@ -19,7 +22,7 @@ COLLECTIONS = (list, tuple, set, frozenset, np.ndarray)
 
 
 def kind_of(column: "pd.Series[Any]") -> str:
-    """ "number", "date", "duration" or "category"."""
+    """One of "number", "date", "duration" and "category"."""
     found = infer_dtype(column, skipna=True)
     if found in NUMBERS:
         return "number"
@@ -32,11 +35,11 @@ def as_numbers(column: "pd.Series[Any]", kind: str) -> Floats:
         raise ValueError(f"Complex data not supported: column {column.name!r} holds complex numbers")
     if column.isna().all():
         return np.full(len(column), np.nan)
+    if kind_of(column) == "category":  # it may still hold numbers or dates
+        column = column.astype(object)
     if (found := kind_of(column)) not in (kind, "category"):
         raise ValueError(f"column {column.name!r} held {kind}s in training, but now holds {found}s")
     try:
-        if found == "category":
-            column = column.astype(object)
         if kind == "number":
             numbers = pd.to_numeric(column) if found == "category" else column
             return numbers.to_numpy(np.float64, na_value=np.nan)
@@ -55,8 +58,14 @@ def id_text(value: Any) -> str | None:
         return str(value)
     if pd.isna(value):
         return None
-    if isinstance(value, Real) and not isinstance(value, bool) and abs(value) != np.inf and value % 1 == 0:
-        return str(int(value))  # type: ignore[call-overload]
+    if isinstance(value, date):
+        return str(pd.to_datetime(value, utc=True).tz_localize(None))
+    if (
+        isinstance(value, Real | Decimal | np.bool_)
+        and math.isfinite(number := cast(Any, value))
+        and number == int(number)
+    ):
+        return str(int(number))
     return str(value)
 
 

@@ -5,9 +5,11 @@ its code, so a file can name nothing that would run.
 """
 
 from collections.abc import Iterable, Mapping
+from datetime import date, datetime
 from typing import Any, TypeVar
 
 import numpy as np
+import pandas as pd
 from numpy.typing import NDArray
 
 C = TypeVar("C", bound=type)
@@ -48,6 +50,10 @@ def pack(value: Any, name: str, arrays: Arrays) -> Any:
             return {"objects": pack(value.tolist(), name, arrays)}
         arrays[name] = value
         return {"array": name}
+    if isinstance(value, pd.Interval):  # a label made by pd.cut
+        return {"interval": pack([value.left, value.right, value.closed], name, arrays)}
+    if isinstance(value, date):
+        return {"time" if isinstance(value, datetime) else "date": value.isoformat()}
     if isinstance(value, list | tuple):
         items = [pack(item, f"{name}.{i}", arrays) for i, item in enumerate(value)]
         return items if isinstance(value, list) else {"tuple": items}
@@ -69,6 +75,12 @@ def unpack(packed: Any, arrays: Arrays) -> Any:
             return arrays[name]
         case {"objects": items}:
             return np.fromiter(unpack(items, arrays), object)
+        case {"interval": items}:
+            return pd.Interval(*unpack(items, arrays))
+        case {"time": text}:
+            return pd.Timestamp(text)
+        case {"date": text}:
+            return date.fromisoformat(text)
         case {"tuple": items}:
             return tuple(unpack(items, arrays))
         case {"keys": keys, "values": values}:

@@ -32,7 +32,7 @@ def as_target(y: Any, n_rows: int, name: str = "y") -> NDArray[Any]:
     if (missing := pd.isna(values)).any():
         raise ValueError(f"{name} has {missing.sum()} missing value(s) (NaN), the first at row {missing.argmax()}")
     if values.dtype == object and infer_dtype(values) in ("integer", "floating", "mixed-integer-float", "boolean"):
-        values = np.array(values.tolist())
+        values = pd.Series(values).infer_objects().to_numpy()
     if values.dtype.kind == "f" and np.isinf(values).any():
         raise ValueError(f"{name} holds infinity (inf), first at row {np.isinf(values).argmax()}")
     return values
@@ -79,9 +79,10 @@ def find_classes(labels: NDArray[Any]) -> NDArray[Any]:
 def number_classes(labels: NDArray[Any], classes: NDArray[Any]) -> Floats:
     """Each label's position among the classes."""
     codes, distinct = pd.factorize(labels)
-    position = {label: k for k, label in enumerate(classes.tolist())}
+    distinct = pd.Index(distinct)  # whose `tolist` keeps dates as dates, in any unit
+    position = {label: k for k, label in enumerate(pd.Index(classes).tolist())}
     if unknown := [label for label in distinct.tolist() if label not in position]:
         raise ValueError(
-            f"y holds {unknown[:5]}, which the model does not have among its classes {classes.tolist()[:20]}"
+            f"y holds {unknown[:5]}, which the model does not have among its classes {list(position)[:20]}"
         )
     return np.array([position[label] for label in distinct.tolist()], np.float64)[codes]
