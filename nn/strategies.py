@@ -79,7 +79,7 @@ def inputs_for(layer: Layer) -> st.SearchStrategy[Any]:
     )
     trial, errors = copy.deepcopy(layer), []
 
-    def accepted(example: Callable[..., Any], options: list[tuple[int, ...]]) -> list[tuple[int, ...]]:
+    def accepted(example: Callable[..., Any], options: list[Any]) -> list[tuple[int, ...]]:
         found = []
         for option in options:
             try:

@@ -40,8 +40,7 @@ class Scoreboard:
     """Binned rows, and their raw scores under the trees so far."""
 
     def __init__(self, sample: Sample, bins: Ints, start: Floats, loss: Loss) -> None:
-        self.bins, self.weight, self.loss = bins, sample.weight, loss
-        self.y: Floats = sample.y.astype(loss.dtype, copy=False)
+        self.bins, self.y, self.weight, self.loss = bins, sample.y, sample.weight, loss
         self.scores = np.repeat(start[:, None], len(sample.X), axis=1)
 
     def add(self, tree: Records, output: int) -> None:
@@ -65,7 +64,7 @@ class Scoreboard:
         raw = self.scores.reshape(self.y.shape)
         for start in range(0, self.scores.shape[1], CHUNK_ROWS):
             rows = slice(start, start + CHUNK_ROWS)
-            yield rows, self.y[..., rows], raw[..., rows].astype(self.loss.dtype)
+            yield rows, self.y[..., rows].astype(self.loss.dtype), raw[..., rows].astype(self.loss.dtype)
 
 
 def boost(
@@ -104,6 +103,7 @@ def boost(
                 fitted.add(tree, output)
             if held_out:
                 held_out.add(tree, output)
+            del rows  # before the next are drawn
         stage.record(fitted.mean_loss(), held_out.mean_loss() if held_out else None)
         if stage.stalled(schedule.early_stopping_rounds):
             break

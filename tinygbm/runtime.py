@@ -1,6 +1,6 @@
 """How kernels are compiled and how work is shared among threads.
 
-No result in this project depends on the number of threads. So whenever threads would be unsafe (in a forked
+No kernel's result depends on the number of threads. So whenever threads would be unsafe (in a forked
 child, or while another Python thread has them), the same code simply runs on one.
 """
 

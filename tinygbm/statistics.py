@@ -41,7 +41,9 @@ def earlier_rows(groups: Ints, order: Ints, values: Floats) -> Floats:
 
 def shrunk_mean(total: Floats, weight: Floats, prior: Floats) -> Floats:
     """How far a group's mean target lies above the overall mean `prior`. A group with no rows gives exactly 0."""
-    return (total - weight * prior) / (weight + PRIOR_ROWS)
+    excess = total - weight * prior
+    excess[np.abs(excess) <= 1e-12 * np.abs(total)] = 0  # mere rounding, which would pass for a feature
+    return excess / (weight + PRIOR_ROWS)
 
 
 class Targets:

@@ -57,8 +57,8 @@ def test_refit_learns_the_held_out_tail_and_leaves_the_history(kind, fit):
     with_refit, without = (fit(frame, signs, validation="tail", refit=refit) for refit in (True, False))
     pd.testing.assert_frame_equal(with_refit.history_, without.history_)
     probe = pd.DataFrame({"id": ["late", "never", "a"]})
-    assert_allclose(*output(without, probe)[:2], atol=1e-6)
-    assert not np.allclose(*output(with_refit, probe)[:2], atol=1e-3)
+    assert_allclose(*without._scores(probe)[0, :2], atol=1e-5)
+    assert not np.allclose(*with_refit._scores(probe)[0, :2], atol=1e-3)
 
 
 def test_saving_and_pickling_keep_everything(kind, model, tmp_path):

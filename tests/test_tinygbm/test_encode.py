@@ -94,3 +94,9 @@ def test_rows_sorted_by_their_id_keep_its_information():
     ids = np.repeat(np.arange(100), 20)
     X, y = pd.DataFrame({"id": ids.astype(str)}), rng.normal(size=100)[ids] + 0.2 * rng.normal(size=2000)
     assert GBDTRegressor().fit(X, y).score(X, y) > 0.9
+
+
+def test_a_constant_column_encodes_as_exactly_zero():
+    X = pd.DataFrame({"same": ["a"] * 500})
+    matrix, transform, _ = encoded(X, np.random.default_rng(0).normal(3, 1, 500), ["mean", "ordered"])
+    assert not matrix.any() and not transform(X).any()
