@@ -48,8 +48,8 @@ def fit_bins(X: Floats, max_bin: int, rng: np.random.Generator) -> Floats:
 class Binned(NamedTuple):
     """Training rows as bins, stored both ways round."""
 
-    by_feature: Ints  # (features, rows): a split reads one feature of many rows
-    by_row: Ints  # (rows, features): a histogram reads many features of one row
+    by_feature: Ints  # (features, rows): for a split, and a large node's histogram
+    by_row: Ints  # (rows, features): for a small node's histogram
     n_bins: Ints  # how many bins each feature uses, the missing one included
 
 

@@ -1,6 +1,5 @@
 """Stage 6: boosting. Each round fits a tree to the loss's derivatives at the scores so far, and adds a part of it."""
 
-from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -10,12 +9,12 @@ from tinygbm.grow import add_leaf_values, grow, workspace
 from tinygbm.histogram import G, H
 from tinygbm.losses import Loss
 from tinygbm.predict import Forest, add_trees
-from tinygbm.runtime import Floats, Ints, Records, thread_count
+from tinygbm.runtime import Floats, Ints, Records, map_threads, thread_count
 from tinygbm.split import Rules
 from tinygbm.tabular.links import TO_RAW
 from tinygbm.tabular.progress import Stage
 
-CHUNK_ROWS = 16_384  # NumPy makes a pass per operation, which is cheap while the rows stay in the cache
+CHUNK_ROWS = 32_768  # NumPy makes a pass per operation, which is cheap while the rows stay in the cache
 MAX_LOG_STEP = 2.0  # see `boost`
 
 
@@ -40,31 +39,28 @@ class Scoreboard:
     """Binned rows, and their raw scores under the trees so far."""
 
     def __init__(self, sample: Sample, bins: Ints, start: Floats, loss: Loss) -> None:
-        self.bins, self.y, self.weight, self.loss = bins, sample.y, sample.weight, loss
+        self.bins, self.y, self.weight, self.loss = bins, sample.y.astype(loss.dtype, copy=False), sample.weight, loss
         self.scores = np.repeat(start[:, None], len(sample.X), axis=1)
 
     def add(self, tree: Records, output: int) -> None:
         add_trees(thread_count(), tree, np.array([0, len(tree)], np.int64), self.bins, self.scores[output : output + 1])
 
-    def mean_loss(self) -> float:
-        total = 0.0
-        for rows, y, raw in self._chunks():
-            losses = self.loss.value(y, raw)
-            total += losses.sum(dtype=np.float64) if self.weight is None else losses @ self.weight[rows]
-        return float(total / (self.scores.shape[1] if self.weight is None else self.weight.sum()))
+    def evaluate(self, gradients: Floats | None = None) -> float:
+        """The mean loss. The same pass fills `gradients`, (outputs, rows, 2), with each row's weighted g and h."""
+        n_rows, scores = self.scores.shape[1], self.scores.reshape(self.y.shape)
 
-    def write_gradients(self, out: Floats) -> None:
-        """out: (outputs, rows, 2), each row's g and h, times its weight."""
-        for rows, y, raw in self._chunks():
-            out[:, rows, G], out[:, rows, H] = self.loss.derivatives(y, raw)
-            if self.weight is not None:
-                out[:, rows] *= self.weight[rows, None]
-
-    def _chunks(self) -> Iterator[tuple[slice, Floats, Floats]]:
-        raw = self.scores.reshape(self.y.shape)
-        for start in range(0, self.scores.shape[1], CHUNK_ROWS):
+        def summed_loss(start: int) -> float:
             rows = slice(start, start + CHUNK_ROWS)
-            yield rows, self.y[..., rows].astype(self.loss.dtype), raw[..., rows].astype(self.loss.dtype)
+            y, raw = self.y[..., rows], scores[..., rows].astype(self.loss.dtype)
+            if gradients is not None:
+                gradients[:, rows, G], gradients[:, rows, H] = self.loss.derivatives(y, raw)
+                if self.weight is not None:
+                    gradients[:, rows] *= self.weight[rows, None]
+            losses = self.loss.value(y, raw)
+            return float(losses.sum() if self.weight is None else losses @ self.weight[rows])
+
+        total = sum(map_threads(summed_loss, range(0, n_rows, CHUNK_ROWS)))
+        return total / float(n_rows if self.weight is None else self.weight.sum())
 
 
 def boost(
@@ -87,8 +83,8 @@ def boost(
     work = workspace(n_rows, _part(n_features, schedule.colsample_bytree), rules)
 
     trees: list[Records] = []
+    fitted.evaluate(gradients)
     for _ in range(schedule.n_estimators):
-        fitted.write_gradients(gradients)
         for output in range(len(start)):
             rows = _draw(n_rows, schedule.subsample, rng)
             features = _draw(n_features, schedule.colsample_bytree, rng)
@@ -104,7 +100,7 @@ def boost(
             if held_out:
                 held_out.add(tree, output)
             del rows  # before the next are drawn
-        stage.record(fitted.mean_loss(), held_out.mean_loss() if held_out else None)
+        stage.record(fitted.evaluate(gradients), held_out.evaluate() if held_out else None)
         if stage.stalled(schedule.early_stopping_rounds):
             break
     n_rounds = stage.best_step if schedule.early_stopping_rounds else stage.step

@@ -2,10 +2,11 @@
 
 Numbers pass through. Each categorical column, and each chosen combination of columns, adds some of these:
 
-    "mean"     the mean target of its rows; a training row sees the other folds only
-    "ordered"  the same, but a training row sees earlier rows only (the DeepGBM paper's label encoding)
-    "count"    the log of its number of rows
-    "binary"   the binary digits of its id (the DeepGBM paper's binary encoding)
+    "mean"       the mean target of its rows; a training row sees the other folds only
+    "ordered"    the same, but a training row sees earlier rows only (the DeepGBM paper's label encoding)
+    "detrended"  as "ordered", with each target measured from the level of its own time
+    "count"      the log of its number of rows
+    "binary"     the binary digits of its id (the DeepGBM paper's binary encoding)
 
 A multi-valued cell gets the average over its values.
 """
@@ -21,7 +22,7 @@ from tinygbm.statistics import Targets
 from tinygbm.tabular.rows import Rows
 from tinygbm.tabular.state import stored
 
-ENCODINGS = ("mean", "ordered", "count", "binary")
+ENCODINGS = ("mean", "ordered", "detrended", "count", "binary")
 
 
 @stored
@@ -66,14 +67,17 @@ def encode_training(
 ) -> tuple[Encoder, Floats]:
     """The encoder for new rows, and the matrix of the training rows."""
     lookups, features = [], []
+    averaged = {"mean": targets, "ordered": targets}
+    if "detrended" in encodings:
+        averaged["detrended"] = targets.detrended()
     for combination in [*((("field", j),) for j in range(len(rows.fields))), *combinations]:
         keys, groups = np.unique(key_maker.keys(combination, rows), return_inverse=True)
         owners = rows.fields[combination[0][1]].owners if len(combination) == 1 else np.arange(len(rows))
         names, for_new_rows, for_training = [], [], []
         for encoding in encodings:
-            if encoding in ("mean", "ordered"):
-                block = targets.means(groups, owners)
-                for_training.append(targets.blind_means(groups, owners, ordered=encoding == "ordered"))
+            if encoding in averaged:
+                block = averaged[encoding].means(groups, owners)
+                for_training.append(averaged[encoding].blind_means(groups, owners, ordered=encoding != "mean"))
             else:
                 block = np.log(np.bincount(groups))[None] if encoding == "count" else _digits(len(keys), combination)
                 for_training.append(block[:, groups])

@@ -44,7 +44,7 @@ class GBDT(Estimator):
     max_depth: int | None = whole(None, -1)
     min_child_samples: int | None = whole(None, 0)
     min_child_weight: float = real(1e-3, "[0, inf)")
-    reg_lambda: float = real(1.0, "[0, inf)")
+    reg_lambda: float = real(5.0, "[0, inf)")
     gamma: float = real(0.0, "[0, inf)")
     max_bin: int = whole(255, 2, 255)
     subsample: float = real(1.0, "(0, 1]")
@@ -66,9 +66,11 @@ class GBDT(Estimator):
         n_rows, patience = len(split.train), self.early_stopping_rounds if split.valid else None
         min_rows = min(10, n_rows // 10) if self.min_child_samples is None else self.min_child_samples
         limits = self.num_leaves, self.max_depth or -1, 2, max(min_rows, 1), self.min_child_weight
+        n_rounds = self.n_estimators or (2000 if patience else 200)
+        rate = max(0.03 * (n_rows / 50_000) ** 0.5, 6 / n_rounds)  # few rounds need long steps
         schedule = Schedule(
-            n_estimators=self.n_estimators or (2000 if patience else 200),
-            learning_rate=self.learning_rate or float(np.clip(0.03 * (n_rows / 50_000) ** 0.5, 0.03, 0.1)),
+            n_estimators=n_rounds,
+            learning_rate=self.learning_rate or float(np.clip(rate, 0.015, 0.1)),
             max_bin=self.max_bin,
             subsample=self.subsample,
             colsample_bytree=self.colsample_bytree or (0.3 if split.train.fields else 1.0),
@@ -77,7 +79,7 @@ class GBDT(Estimator):
         if split.train.weight is not None and split.train.weight.mean() < 0.01 and self.reg_lambda > 0:
             message = "sample_weight is so small that reg_lambda outweighs the rows: scale it to a mean near 1"
             warnings.warn(message, stacklevel=5)
-        encodings = self.category_encoding or ("ordered" if split.in_time_order else "mean", "count")
+        encodings = self.category_encoding or ("detrended" if split.in_time_order else "mean", "count")
         return Recipe(
             loss=self._choose_loss(split),
             rules=Rules(*limits, self.reg_lambda, self.gamma).typed(),

@@ -13,7 +13,7 @@ from tinygbm.runtime import Floats, Ints, kernel
 from tinygbm.simd import add_to_row, prefetch
 
 G, H, COUNT = 0, 1, 2
-LOOK_AHEAD = 16
+LOOK_AHEAD, BLOCK_ROWS = 16, 8192
 
 
 @kernel
@@ -31,10 +31,36 @@ def build_histogram(bins: Binned, features: Ints, rows: Ints, gradients: Floats,
         numbers = out[k].reshape(-1)
         for i in range(4 * bins.n_bins[features[k]]):
             numbers[i] = 0.0
+    if 7 * len(rows) > len(gradients):
+        _add_close_rows(bins.by_feature, features, rows, gradients, out.reshape(-1, 4))
+    else:
+        _add_scattered_rows(bins.by_row, features, rows, gradients, out.reshape(-1, 4))
 
-    cells, by_row, first, last = out.reshape(-1, 4), bins.by_row, features[0], features[-1]
+
+@kernel
+def _add_close_rows(by_feature: Ints, features: Ints, rows: Ints, gradients: Floats, cells: Floats) -> None:
+    """For a node with a large part of all rows. Four features at a time, as four histograms fit the fastest cache."""
+    last = len(features) - 1
+    for start in range(0, len(rows), BLOCK_ROWS):
+        for k in range(0, len(features), 4):
+            a, b, c, d = features[k], features[min(k + 1, last)], features[min(k + 2, last)], features[min(k + 3, last)]
+            for row in rows[start : start + BLOCK_ROWS]:
+                sums = np.float64(gradients[row, G]), np.float64(gradients[row, H]), 1.0, 0.0
+                add_to_row(cells, k * N_BINS + np.int64(by_feature[a, row]), sums)
+                if k + 1 <= last:
+                    add_to_row(cells, (k + 1) * N_BINS + np.int64(by_feature[b, row]), sums)
+                if k + 2 <= last:
+                    add_to_row(cells, (k + 2) * N_BINS + np.int64(by_feature[c, row]), sums)
+                if k + 3 <= last:
+                    add_to_row(cells, (k + 3) * N_BINS + np.int64(by_feature[d, row]), sums)
+
+
+@kernel
+def _add_scattered_rows(by_row: Ints, features: Ints, rows: Ints, gradients: Floats, cells: Floats) -> None:
+    """For a small node. Every row is a trip to memory, so all its features are taken on that one trip."""
+    first, last = features[0], features[-1]
     for i in range(len(rows)):
-        # A node's rows are scattered in memory. Ask for a later one now, and it has arrived when its turn comes.
+        # Ask for a later row now, and it has arrived when its turn comes.
         soon = rows[np.uint64(min(i + LOOK_AHEAD, len(rows) - 1))]
         prefetch(by_row, soon, first)
         prefetch(by_row, soon, last)

@@ -41,7 +41,8 @@ class LogisticLoss(Loss):
     link, dtype = "logit", np.float32
 
     def value(self, y: Floats, raw: Floats) -> Floats:
-        return np.log(1 + np.exp(-np.abs(raw))) + np.maximum(raw, 0) - y * raw
+        size = np.abs(raw)  # log(1 + e^raw) − y·raw, in a form that cannot overflow
+        return np.log(1 + np.exp(-size)) + (0.5 * size + (0.5 - y) * raw)
 
     def derivatives(self, y: Floats, raw: Floats) -> tuple[Floats, Floats]:
         p = sigmoid(raw)

@@ -23,6 +23,7 @@ from tinygbm.tabular.state import stored
 PROBE_RULES = Rules(num_leaves=15, min_child_samples=20, reg_lambda=10.0)
 PROBE_SCHEDULE = Schedule(n_estimators=15, learning_rate=0.2, colsample_bytree=0.5)
 SEARCH_ROWS = range(500, 300_001)  # fewer rows cannot tell a combination from luck; more are sampled
+TAIL_MARGIN = 0.02  # a tail is a single stretch of time, on which a smaller lead in loss is often luck
 ENCODED_CLASSES = 10  # only the commonest classes get target means, or the matrix would be classes times as wide
 
 
@@ -61,17 +62,20 @@ class Recipe:
     rng: np.random.Generator
 
     def runs(self, split: Split, log: Log) -> Iterator[Run]:
-        """The model of the training rows; then, if there is a refit, that of all rows with as many trees."""
+        """The model of the training rows; then, if there is a refit, that of all rows."""
         key_maker = KeyMaker.of(split.train, self.rng) if split.train.fields else None
         combinations = self._search(split.train, key_maker, log) if key_maker else []
         if combinations and split.valid:  # they stay only if the validation rows agree that they help
-            combinations = min(combinations, [], key=lambda tried: self._trial(split, key_maker, tried, log))
+            with_them, without = (self._trial(split, key_maker, tried, log) for tried in (combinations, []))
+            if with_them > without - TAIL_MARGIN * abs(without) * self.in_time_order:
+                combinations = []
         with log.stage("trees", self.schedule.n_estimators) as stage:
             run = self._fit(split.train, split.valid, key_maker, combinations, self.schedule, stage)
         yield run
 
         if split.refit:
-            n_rounds = run.model.forest.n_trees // self.n_outputs
+            # A tail that has drifted stops the trees early. The refit learns that tail too, and can use more.
+            n_rounds = stage.step if self.in_time_order else run.model.forest.n_trees // self.n_outputs
             del run
             schedule = self.schedule._replace(n_estimators=n_rounds, early_stopping_rounds=None)
             with log.aside("refit").stage("trees", n_rounds) as stage:

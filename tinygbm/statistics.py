@@ -4,6 +4,8 @@ A training row must not be counted in its own mean. If it were, an id that occur
 answer, and they would learn nothing that holds for new rows. So each row sees only other folds, or earlier rows.
 """
 
+import copy
+
 import numpy as np
 
 from tinygbm.runtime import Floats, Ints, kernel
@@ -58,6 +60,20 @@ class Targets:
         self.position = np.arange(len(weights)) if in_time_order else rng.permutation(len(weights))
         self.folds = contiguous_folds(len(weights))[self.position]
         self.priors: dict[bool, Floats] = {}
+
+    def detrended(self) -> "Targets":
+        """Each target less the mean of the last tenth of the rows up to it.
+
+        Where prices rise, a plain mean tells more about when a street's houses were sold than about the street.
+        """
+        order, window = np.argsort(self.position), len(self.weights) // N_FOLDS + 1
+        sums = np.vstack([self.weights, self.weighted])[:, order].cumsum(axis=1)
+        sums[:, window:] -= sums[:, :-window].copy()
+        recent = (sums[1:] / np.maximum(sums[0], 1e-300))[:, self.position]
+        other = copy.copy(self)
+        other.weighted, other.priors = self.weighted - self.weights * recent, {}
+        other.weighted[np.abs(other.weighted) <= 1e-9 * np.abs(self.weighted)] = 0  # mere rounding
+        return other
 
     def means(self, groups: Ints, owners: Ints) -> Floats:
         """For new rows, from all training rows: (outputs, groups). Entry i is in groups[i], and of row owners[i]."""

@@ -73,6 +73,12 @@ def test_which_rows_the_final_trees_learn_from(params, n_rows):
     assert GBDTRegressor(**params).fit(X, y).trees_to_dataframe()["count"].max() == n_rows
 
 
+def test_in_time_order_the_refit_grows_every_round_that_was_tried():
+    X, y, _ = dense(500)
+    model = GBDTRegressor(validation="tail", learning_rate=0.5, early_stopping_rounds=10).fit(X, y)
+    assert model.n_estimators_ == len(model.history_) == model.history_["valid_loss"].argmin() + 11
+
+
 def test_sampling_gives_each_tree_its_share_of_rows_and_columns():
     X, y, _ = dense()
     model = GBDTRegressor(**FIXED, subsample=0.5, colsample_bytree=0.4).fit(X, y)

@@ -39,7 +39,7 @@ def test_a_rows_own_target_does_not_touch_its_encoding(rng, in_time_order, row):
     )
     y, options = rng.normal(size=60), {"multi_valued": {"tags": "|"}, "combinations": [(("coarse", 0), ("field", 0))]}
     before, after = (
-        encoded(X, target, ["mean", "ordered"], in_time_order, **options)[0]
+        encoded(X, target, ["mean", "ordered", "detrended"], in_time_order, **options)[0]
         for target in (y, y + 99 * (X.index == row))
     )
     assert_array_equal(before[row], after[row])
@@ -98,5 +98,15 @@ def test_rows_sorted_by_their_id_keep_its_information():
 
 def test_a_constant_column_encodes_as_exactly_zero():
     X = pd.DataFrame({"same": ["a"] * 500})
-    matrix, transform, _ = encoded(X, np.random.default_rng(0).normal(3, 1, 500), ["mean", "ordered"])
+    matrix, transform, _ = encoded(X, np.random.default_rng(0).normal(3, 1, 500), ["mean", "ordered", "detrended"])
     assert not matrix.any() and not transform(X).any()
+
+
+def test_a_detrended_mean_does_not_take_a_late_arrival_for_a_dear_one():
+    rng, time = np.random.default_rng(0), np.linspace(0, 1, 4000)
+    ids = np.where(rng.random(4000) < 0.2, "dear", np.where((time > 0.7) & (rng.random(4000) < 0.3), "late", "plain"))
+    y = 10 * time + (ids == "dear")
+    transform = encoded(pd.DataFrame({"id": ids}), y, ["ordered", "detrended"], in_time_order=True)[1]
+    plain, late, dear = transform(pd.DataFrame({"id": ["plain", "late", "dear"]}))
+    assert late[0] > dear[0]
+    assert_allclose([late[1] - plain[1], dear[1] - plain[1]], [0, 1], atol=0.1)

@@ -74,16 +74,16 @@ def test_best_split_is_that_of_a_brute_force_search(rng, n_rows, min_rows, reg_l
         assert_allclose(gain(Forest.of(edges, [tree], np.zeros(1)).leaves(X)[:, 0] == 0), best, atol=1e-9)
 
 
-@given(generators(), sizes(1, 9))
-def test_histograms_hold_the_sums_and_subtract(rng, n_features):
+@given(generators(), sizes(1, 9), st.sampled_from([5, 20]))  # a small node, and a large one
+def test_histograms_hold_the_sums_and_subtract(rng, n_features, n_part):
     _, gradients, _, bins = problem(rng, 50, n_features)
     features, rows = np.arange(n_features, dtype=np.uint32), np.arange(50, dtype=np.uint32)
     whole, part = np.zeros((2, n_features, 256, 4))
     build_histogram(bins, features, rows, gradients, whole)
-    build_histogram(bins, features, rows[:20], gradients, part)
+    build_histogram(bins, features, rows[:n_part], gradients, part)
     subtract_histogram(bins.n_bins, features, whole, part)
     expected = np.zeros_like(whole)
-    for row, feature in product(range(20, 50), range(n_features)):
+    for row, feature in product(range(n_part, 50), range(n_features)):
         expected[feature, bins.by_row[row, feature], :3] += *gradients[row], 1
     assert_allclose(whole, expected, atol=1e-12)
 

@@ -10,7 +10,8 @@ TINY = 1e-12
 
 
 def sigmoid(raw: Floats) -> Floats:
-    return 1 / (1 + np.exp(np.minimum(-raw, 80.0)))  # e^80 still fits in float32
+    with np.errstate(over="ignore"):  # 1 / inf is the right answer
+        return 1 / (1 + np.exp(-raw))
 
 
 @kernel
