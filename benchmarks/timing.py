@@ -3,6 +3,7 @@
 import time
 from collections.abc import Callable, Iterable, Mapping
 from statistics import median
+from typing import Any
 
 
 def seconds(job: Callable[[], object]) -> float:
@@ -30,3 +31,10 @@ def print_header(title: str, *columns: str) -> None:
     print(f"\n{title}\n")
     print_row(columns)
     print_row("---" for _ in columns)
+
+
+def print_frame(title: str, frame: Any) -> None:
+    """A DataFrame as a Markdown table, with its numbers to four places."""
+    print_header(title, frame.index.name or "", *map(str, frame.columns))
+    for label, *cells in frame.itertuples():
+        print_row([label, *(f"{cell:.4f}" if isinstance(cell, float) else cell for cell in cells)])

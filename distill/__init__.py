@@ -1,10 +1,11 @@
 """The model of "DeepGBM: A Deep Learning Framework Distilled by GBDT for Online Prediction Tasks", and its baselines.
 
 In the paper's order: catnn (Eq. 1 to 4), single_tree (5, 6), leaf_embedding (7, 9), groups, gbdt2nn (8, 10 to 12),
-deepgbm (13, 14). `estimator` puts them together.
+deepgbm (13, 14). `estimator` puts them together, and `published` has the paper's settings.
 """
 
 from distill.baselines import CatNNClassifier, CatNNRegressor
 from distill.estimator import DeepGBMClassifier, DeepGBMRegressor
+from distill.leaf_refit import LeafRefit
 
-__all__ = ["CatNNClassifier", "CatNNRegressor", "DeepGBMClassifier", "DeepGBMRegressor"]
+__all__ = ["CatNNClassifier", "CatNNRegressor", "DeepGBMClassifier", "DeepGBMRegressor", "LeafRefit"]

@@ -1,10 +1,10 @@
 """The paper's network baselines as estimators. Numbers are cut into quantile bins, and each bin is one more id."""
 
 from dataclasses import dataclass
-
-import numpy as np
+from typing import Any, TypeVar
 
 from distill.catnn import ARCHITECTURES, baseline
+from distill.published import catnn_settings
 from nn.dense import Offset
 from nn.estimator import NetworkEstimator, NetworkModel, Scale
 from nn.layer import Random
@@ -17,6 +17,8 @@ from tinygbm.tabular.progress import Log
 from tinygbm.tabular.rows import Field, Rows
 from tinygbm.tabular.state import stored
 
+Self = TypeVar("Self", bound="CatNN")
+
 
 @stored
 @dataclass(kw_only=True, eq=False)
@@ -26,8 +28,7 @@ class CatNNModel(NetworkModel):
     edges: Floats  # of the numbers' bins
 
     def fields(self, rows: Rows) -> list[Field]:
-        one_each = np.arange(len(rows) + 1)
-        return rows.fields + [Field(bins.astype(np.int32), one_each) for bins in to_bins(rows.numbers, self.edges)]
+        return rows.fields + [Field.of(bins) for bins in to_bins(rows.numbers, self.edges)]
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
@@ -36,6 +37,11 @@ class CatNN(NetworkEstimator):
     embedding_dim: int = whole(8)
     hidden: tuple[int, ...] = widths((32, 32))
     n_bins: int = whole(32, 2, 255)
+
+    @classmethod
+    def paper(cls: type[Self], name: str = "flight", architecture: str = "deepfm", **changes: Any) -> Self:
+        """A baseline with the settings of the DeepGBM paper's Tables 6 and 7 for one of its data sets."""
+        return cls(**catnn_settings(name, architecture)).set_params(**changes)
 
     def _fit_model(self, split: Split, rng: Random, log: Log) -> CatNNModel:
         model, best_epoch = self._fit_rows(split.train, split.valid, self.epochs, rng, log)

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from distill.gbdt2nn import GBDT2NN, embedding_loss
-from nn import Bags, Layer, Loss, Parameter
+from nn import FM, Bags, Layer, Loss, Parameter
 from nn.layer import Random
 from tinygbm.runtime import Floats
 from tinygbm.tabular.state import stored
@@ -22,7 +22,7 @@ class Cache(NamedTuple):
 class DeepGBMNetwork(Layer):
     """Without `gbdt2nn` (the paper's D1) the input holds the trees' own score. Without `catnn` it is D2."""
 
-    def __init__(self, gbdt2nn: GBDT2NN | None, catnn: Layer | None, w2: float) -> None:
+    def __init__(self, gbdt2nn: GBDT2NN | None, catnn: FM | None, w2: float) -> None:
         self.gbdt2nn, self.catnn = gbdt2nn, catnn
         self.w = Parameter(np.array([1, w2], np.float32))
 

@@ -2,53 +2,42 @@
 
 import copy
 from collections.abc import Iterator
-from dataclasses import dataclass, field
-from typing import Any
+from dataclasses import dataclass
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
+import pandas as pd
 
-from distill.baselines import CatNNModel
 from distill.catnn import catnn
 from distill.deepgbm import DeepGBMNetwork, OfflineLoss, beta_at
 from distill.gbdt2nn import GBDT2NN, GroupNetwork
-from distill.groups import Group, Grouping, group_trees
+from distill.groups import GROUPINGS, Grouping, group_trees
 from distill.inputs import Inputs, standardised
 from distill.leaf_embedding import embed_rows, fit_leaf_embedding
+from distill.model import DeepGBMModel
+from distill.published import deepgbm_settings
 from distill.ramps import ramps
+from distill.report import report, stage_table
+from distill.trace import trace
 from nn.estimator import NetworkEstimator, Scale
 from nn.layer import Random
 from tinygbm.bin import fit_bins
 from tinygbm.estimator import GBDT, GBDTClassifier, GBDTRegressor
-from tinygbm.model import Run, TreeModel
-from tinygbm.runtime import Floats
+from tinygbm.model import Run
+from tinygbm.runtime import Floats, threads
 from tinygbm.tabular.estimator import Classifier, Regressor
 from tinygbm.tabular.holdout import Split
 from tinygbm.tabular.options import check_options, choice, option, real, whole, widths
 from tinygbm.tabular.progress import Log
-from tinygbm.tabular.rows import Field, Rows
+from tinygbm.tabular.rows import Rows
 from tinygbm.tabular.state import stored
 
-N_BINS = 32  # of each number, for CatNN
+Self = TypeVar("Self", bound="DeepGBM")
 
 
-@stored
-@dataclass(kw_only=True, eq=False)
-class DeepGBMModel(CatNNModel):
-    """Of the teacher, only the encoder is used after the fit, except by the variant "gbdt+catnn"."""
-
-    variant: str
-    teacher: TreeModel
-    groups: list[Group] = field(default_factory=list)
-
-    def fields(self, rows: Rows) -> list[Field]:
-        return [] if self.variant == "gbdt2nn" else super().fields(rows)
-
-    def inputs(self, rows: Rows, matrix: Floats | None = None) -> Any:
-        """Training rows bring their own `matrix`: encoded again as if new, each would see its own target."""
-        matrix = self.teacher.encoder.transform(rows) if matrix is None else matrix
-        if self.variant == "gbdt+catnn":
-            return (self.teacher.forest.scores(matrix)[0] - self.scale.center) / self.scale.spread, self.bags(rows)
-        return np.ascontiguousarray(matrix), self.bags(rows)
+class TreeGroup(NamedTuple):
+    trees: list[int]  # as `teacher_` numbers them
+    features: list[str]  # by falling gain
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
@@ -57,13 +46,14 @@ class DeepGBM(NetworkEstimator):
     teacher: GBDT | None = option(None, "a GBDTClassifier or GBDTRegressor", lambda v: isinstance(v, GBDT))
     n_groups: int = whole(4)
     grouping: Grouping = option(
-        "random", "'random', 'sequential' or a function", lambda v: callable(v) or v in ("random", "sequential")
+        "random", f"a function or one of {list(GROUPINGS)}", lambda v: callable(v) or v in list(GROUPINGS)
     )
     n_top_features: int = whole(128)
     leaf_embedding_dim: int = whole(8)
     gbdt2nn_hidden: tuple[int, ...] = widths((64, 32))
     catnn_hidden: tuple[int, ...] = widths((32,))
     embedding_dim: int = whole(8)
+    catnn_bins: int = whole(0, 0, 255)
     beta: float = real(0.5, "[0, 1]")
     beta_decay: float = real(0.9, "[0, 1]")
     beta_decay_epochs: int = whole(2)
@@ -71,16 +61,24 @@ class DeepGBM(NetworkEstimator):
     n_ramps: int = whole(256, 0)
     input_dropout: float = real(0.1, "[0, 1)")
 
+    @classmethod
+    def paper(cls: type[Self], name: str = "flight", **changes: Any) -> Self:
+        """The method as published, with the settings of Tables 6 and 7 for one of the paper's data sets."""
+        return cls(**deepgbm_settings(name, cls._estimator_type == "classifier")).set_params(**changes)
+
     def _fit_model(self, split: Split, rng: Random, log: Log) -> DeepGBMModel:
         teachers = self._teach(split, copy.deepcopy(rng), log)  # the very trees that a GBDT of this seed would grow
         model, best_epoch = self._distil(next(teachers), split.valid, self.epochs, rng, log)
         if split.refit:
+            stages = model.stages
             model, _ = self._distil(next(teachers), None, best_epoch, rng, log.aside("refit"))
+            model.stages = stages
         return model
 
     def _distil(self, run: Run, valid: Rows | None, n_epochs: int, rng: Random, log: Log) -> tuple[DeepGBMModel, int]:
         teacher, rows, matrix = run
-        scale, edges = Scale.of(rows, self._n_classes > 0), fit_bins(rows.numbers, N_BINS, rng)
+        scale = Scale.of(rows, self._n_classes > 0)
+        edges = fit_bins(rows.numbers, self.catnn_bins, rng) if self.catnn_bins else np.empty((0, 0))
         model = DeepGBMModel(scale=scale, edges=edges, variant=self.variant, teacher=teacher)
         n_ids, n_fields = model.meet_ids(rows), len(model.ids.rows)
 
@@ -97,6 +95,7 @@ class DeepGBM(NetworkEstimator):
         data = model.inputs(rows, matrix), *scale.labels(rows), leaf_embeddings
         with log.stage("network", n_epochs) as stage:
             self._train(model, data, valid, n_epochs, rng, stage, offline_loss)
+        model.stages = report(model, valid, teacher.encoder.transform(valid)) if valid else report(model, rows, matrix)
         return model, stage.best_step
 
     def _students(self, model: DeepGBMModel, matrix: Floats, rng: Random, log: Log) -> tuple[GBDT2NN, Floats]:
@@ -108,14 +107,12 @@ class DeepGBM(NetworkEstimator):
         with log.stage("leaf embedding", len(model.groups)) as stage:
             for group in model.groups:
                 trees = forest.only(group.trees)
-                embedding, loss = fit_leaf_embedding(
+                group.embedding, loss = fit_leaf_embedding(
                     trees, matrix, scale.loss, scale.spread, self.leaf_embedding_dim, rng
                 )
-                targets.append(embed_rows(embedding, trees, matrix))
-                own_inputs = Inputs(inputs, group.features)
-                students.append(
-                    GroupNetwork(own_inputs, self.gbdt2nn_hidden, embedding.readout, self.input_dropout, rng)
-                )
+                targets.append(embed_rows(group.embedding, trees, matrix))
+                own_inputs, readout = Inputs(inputs, group.features), copy.deepcopy(group.embedding.readout)
+                students.append(GroupNetwork(own_inputs, self.gbdt2nn_hidden, readout, self.input_dropout, rng))
                 stage.record(loss * scale.spread**2)
         return GBDT2NN(students, float(forest.start[0] - scale.center) / scale.spread), np.stack(targets, axis=1)
 
@@ -144,7 +141,35 @@ class DeepGBM(NetworkEstimator):
         for teacher, model, stage in zip(teachers, self._models, stages, strict=True):
             teacher._reader, teacher._models = self._reader, [model.teacher]
             teacher._history = [record for record in self._history if record[0] == stage]
-        return teachers[0] if len(teachers) == 1 else teachers
+        return _one_or_all(teachers)
+
+    @property
+    def stages_(self) -> pd.DataFrame:
+        """What each stage reached on the validation rows, before any refit or update. See docs/deepgbm.md."""
+        self._require_fit()
+        tables = [stage_table(model.stages, "AUC" if self._n_classes else "RMSE") for model in self._models]
+        return tables[0] if len(tables) == 1 else pd.concat(tables, keys=self.classes_, names=["class"])
+
+    @property
+    def groups_(self) -> Any:
+        """Each group's `trees` and `features`. With more than two classes, such a list for each class."""
+        teachers = self.teacher_ if self._n_classes > 2 else [self.teacher_]
+        return _one_or_all(
+            [
+                [TreeGroup(group.trees.tolist(), [names[j] for j in group.features]) for group in model.groups]
+                for model, names in zip(self._models, (teacher._feature_names() for teacher in teachers), strict=True)
+            ]
+        )
+
+    def trace(self, X: Any) -> Any:
+        """The intermediate arrays of Eq. 1 to 13, by name. With more than two classes, such a dict for each class."""
+        rows = self._read(X)
+        with threads(self.n_jobs):
+            return _one_or_all([trace(model, rows) for model in self._models])
+
+
+def _one_or_all(by_class: list[Any]) -> Any:
+    return by_class[0] if len(by_class) == 1 else by_class
 
 
 @stored

@@ -11,12 +11,14 @@ from nn.layer import Random
 from nn.losses import sigmoid
 from tinygbm.predict import Forest
 from tinygbm.runtime import Floats
+from tinygbm.tabular.state import stored
 from tinygbm.tree import LEAF
 
 SAMPLE_ROWS, BATCH_SIZE, STEPS = 32_768, 256, 256
 CHUNK_ROWS = 8192
 
 
+@stored
 class LeafEmbedding(Sequential):
     """wᵀ H(‖_t L^t; ω) + w₀. A dense layer on a multi-hot vector is a sum of table rows, so H is an `Embedding`."""
 

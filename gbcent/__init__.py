@@ -1,5 +1,19 @@
-"""The model of "GB-CENT: Gradient Boosted Categorical Embedding and Numerical Trees". Read cat_e, then cat_nt."""
+"""The model of "GB-CENT: Gradient Boosted Categorical Embedding and Numerical Trees", and its baselines.
+
+Read cat_e, then cat_nt; `estimator` puts them together. The other modules make it a recommender.
+"""
 
 from gbcent.estimator import GBCENTClassifier, GBCENTRegressor
+from gbcent.factor_baselines import FactorizationClassifier, FactorizationRegressor
+from gbcent.implicit import with_negatives
+from gbcent.tree_baselines import EncodedGBDTClassifier, EncodedGBDTRegressor
 
-__all__ = ["GBCENTClassifier", "GBCENTRegressor"]
+__all__ = [
+    "EncodedGBDTClassifier",
+    "EncodedGBDTRegressor",
+    "FactorizationClassifier",
+    "FactorizationRegressor",
+    "GBCENTClassifier",
+    "GBCENTRegressor",
+    "with_negatives",
+]

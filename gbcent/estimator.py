@@ -1,91 +1,98 @@
 """GB-CENT as an estimator: CAT-E first, then CAT-NT on what it leaves."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, TypeVar
 
-from gbcent.cat_e import cat_e
+import numpy as np
+import pandas as pd
+
 from gbcent.cat_nt import CategoryTrees, Support, TreeRules, by_falling_support, grow_trees
-from nn import FM, SGD
+from gbcent.catalogue import Catalogue, as_frame, pair_codes, share_columns
+from gbcent.model import GBCENTModel
+from gbcent.reading import Readable
+from gbcent.recommend import best_items
+from nn import FM
 from nn.dense import Offset
-from nn.estimator import NetworkEstimator, NetworkModel, Scale
+from nn.estimator import Scale
 from nn.layer import Random
-from nn.optimizers import Optimizer
 from tinygbm.bin import fit_bins
 from tinygbm.losses import LOSSES
-from tinygbm.runtime import Ints
+from tinygbm.runtime import Ints, threads
 from tinygbm.split import Rules
 from tinygbm.tabular.estimator import Classifier, Regressor
-from tinygbm.tabular.frame import FrameReader, Name, Table, column_names, named_columns
 from tinygbm.tabular.holdout import Split
-from tinygbm.tabular.options import choice, real, whole
+from tinygbm.tabular.links import TO_MEAN
+from tinygbm.tabular.options import choice, is_whole, real, whole
 from tinygbm.tabular.progress import Log
 from tinygbm.tabular.rows import Rows
 from tinygbm.tabular.state import stored
 
+Self = TypeVar("Self", bound="GBCENT")
 MAX_BIN = 64  # most trees have a few dozen rows, and each pays for every bin
 
-
-@stored
-@dataclass(kw_only=True, eq=False)
-class GBCENTModel(NetworkModel):
-    trees: CategoryTrees | None = None
-
-    def inputs(self, rows: Rows) -> Any:
-        """ŷ(x) = CAT-E(a) + CAT-NT(a, b): the trees' sum is the offset that the network adds to [GB-CENT model]."""
-        bags, offset = super().inputs(rows)
-        if self.trees:
-            offset += self.trees.terms(rows.numbers, bags).sum(axis=1) / self.scale.spread
-        return bags, offset
+SLIDES: dict[str, Any] = {
+    "n_factors": 20,
+    "min_tree_support": 50,
+    "min_tree_gain": 0.0,
+    "min_node_split": 50,
+    "max_tree_depth": 3,
+    "validation_fraction": 1 / 9,  # 80% train and 10% validate, if another 10% test
+    # Plain SGD. The slides give no rate; this is 0.01 for each row's ids.
+    "optimizer": "sgd",
+    "batch_size": 64,
+    "embedding_learning_rate": 0.64,
+    "learning_rate": 0.01,
+    # Our departures, turned off.
+    "min_child_samples": 1,
+    "tree_shrinkage": 1.0,
+    "reg_lambda": 1.0,
+    "average_weights": False,
+    "refit": False,
+}
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
-class GBCENT(NetworkEstimator):
+class GBCENT(Readable):
     variant: str = choice("gbcent", "cat_e", "cat_nt")
-    user: Sequence[Name] | None = None
-    item: Sequence[Name] | None = None
-    n_factors: int = whole(20)
-    optimizer: str = choice("adamw", "sgd")
-    learning_rate: float = real(1e-2, "(0, inf)")
-    embedding_learning_rate: float | None = real(None, "(0, inf)")
-    id_prior: float = real(15.0, "[0, inf)")
-    bias_prior: float = real(5.0, "[0, inf)")
-    min_tree_support: int = whole(50)
+    min_tree_support: int = whole(6)
     min_tree_gain: float | None = real(0.0, "(-inf, inf)", optional=True)
-    min_node_split: int = whole(50, 2)
+    min_node_split: int = whole(6, 2)
     max_tree_depth: int = whole(3, 1, 15)
-    min_child_samples: int = whole(15)
+    min_child_samples: int = whole(2)
     tree_shrinkage: float = real(0.5, "(0, inf)")
-    reg_lambda: float = real(1.0, "[0, inf)")
+    reg_lambda: float = real(3.0, "[0, inf)")
+
+    @classmethod
+    def paper(cls: type[Self], **changes: Any) -> Self:
+        """The method with the slides' settings. Give the sides here, as in `paper(user=…, item=…)`."""
+        return cls(**SLIDES).set_params(**changes)
 
     def _fit_model(self, split: Split, rng: Random, log: Log) -> GBCENTModel:
-        model, best_epoch = self._fit_cat_e(split.train, split.valid, self.epochs, rng, log)
-        self._fit_cat_nt(model, split.train, split.valid, None, rng, log)
+        model, best_epoch = self._embed(split.train, split.valid, self.epochs, rng, log)
+        self._grow(model, split.train, split.valid, None, rng, log)
         if not split.refit:
             return model
         chosen = model.trees.categories if model.trees else None
-        final, _ = self._fit_cat_e(split.refit, None, best_epoch, rng, log.aside("refit"), model)
-        self._fit_cat_nt(final, split.refit, None, chosen, rng, log.aside("refit"))
+        final, _ = self._embed(split.refit, None, best_epoch, rng, log.aside("refit"), model)
+        self._grow(final, split.refit, None, chosen, rng, log.aside("refit"))
         return final
 
-    def _fit_cat_e(
+    def _embed(
         self, rows: Rows, valid: Rows | None, n_epochs: int, rng: Random, log: Log, earlier: GBCENTModel | None = None
     ) -> tuple[GBCENTModel, int]:
+        """CAT-E, and its best epoch."""
         model = GBCENTModel(scale=Scale.of(rows, self._n_classes > 0))
         n_ids = model.meet_ids(rows, earlier.ids if earlier else None)
         if self.variant == "cat_nt":  # an empty network, so that the score is the offset alone
             model.network = Offset(FM(n_ids, 0, rng, terms=[], linear=False))
             model.optimizer, model.batch_size = self._make_optimizer(), len(rows)
             return model, 0
-        model.network = Offset(cat_e(n_ids, self.n_factors, *self._sides(), rng))
-        with log.stage("CAT-E", n_epochs) as stage:
-            self._train(model, (model.inputs(rows), *model.scale.labels(rows)), valid, n_epochs, rng, stage)
-        return model, stage.best_step
+        return model, self._fit_cat_e(model, self._sides(), rows, valid, n_epochs, rng, log)
 
-    def _fit_cat_nt(
+    def _grow(
         self, model: GBCENTModel, rows: Rows, valid: Rows | None, chosen: Ints | None, rng: Random, log: Log
     ) -> None:
-        """Grow trees for the `chosen` categories, or else for all that have the support and pass validation."""
+        """CAT-NT: trees for the `chosen` categories, or else for all that have the support and pass validation."""
         if self.variant == "cat_e" or rows.numbers.shape[1] == 0:
             return
         edges, loss = fit_bins(rows.numbers, MAX_BIN, rng), LOSSES["logistic" if self._n_classes else "squared"]
@@ -102,32 +109,32 @@ class GBCENT(NetworkEstimator):
             model.trees = CategoryTrees.of(edges, grow_trees(categories, train, held_out, rules, stage))
             stage.record(train.mean_loss(), held_out.mean_loss() if held_out else None)
 
-    def _make_reader(self, table: Table) -> FrameReader:
-        """A side's columns are categories even if they hold numbers, as ids often do."""
-        names = column_names(table)
-        user, item = named_columns("user", self.user, names), named_columns("item", self.item, names)
-        if bool(user) != bool(item):
-            raise ValueError("give both user and item, or neither")
-        if both := [name for name in user if name in item]:
-            raise ValueError(f"{both} cannot be in both user and item")
-        categorical = named_columns("categorical", self.categorical, names) + user + item
-        return FrameReader.of(table, categorical, self.ordinal, self.multi_valued)
+    def recommend(self, users: Any, items: Any, k: int = 10, seen: Any = None) -> pd.DataFrame:
+        """Each user's k best items: a frame of user, item, rank (from 1) and score.
 
-    def _sides(self) -> tuple[list[int], list[int]]:
-        """The positions of the user's fields, and of the item's."""
-        names = list(self._reader.categorical)
-        user, item = ([names.index(name) for name in named_columns("", side, names)] for side in (self.user, self.item))
-        return user, item
-
-    def _make_optimizer(self) -> Optimizer:
-        return (
-            SGD(self.learning_rate, weight_decay=self.weight_decay)
-            if self.optimizer == "sgd"
-            else super()._make_optimizer()
+        users, items: two frames that between them hold the model's columns. seen: a frame of pairs to leave out,
+        such as the training rows. The score is a regressor's prediction, or the probability of the second class.
+        """
+        self._require_fit()
+        if self._n_classes > 2:
+            raise ValueError("recommend ranks by one score, so it needs a regressor or two classes")
+        if not is_whole(k):
+            raise ValueError(f"k must be a whole number from 1 up, not {k!r}")
+        users, items, fields = as_frame(users, "users"), as_frame(items, "items"), list(self._reader.categorical)
+        of_user, of_item = share_columns(self._reader, users, items, *([fields[j] for j in s] for s in self._sides()))
+        users, items = Catalogue.of(users, of_user[0], "users"), Catalogue.of(items, of_item[0], "items")
+        left_out = np.empty(0, np.int64) if seen is None else pair_codes(users, items, as_frame(seen, "seen"), "seen")
+        model, user_rows, item_rows = (
+            self._models[0],
+            users.read(self._reader, of_user),
+            items.read(self._reader, of_item),
         )
-
-    def _prior_on(self, table: str) -> float:
-        return self.bias_prior if ".linear." in table else self.id_prior
+        with threads(self.n_jobs):
+            user, item, raw = best_items(model, user_rows, item_rows, k, left_out)
+        rank = np.arange(1, len(user) + 1) - np.searchsorted(user, user)
+        return pd.DataFrame(
+            {"user": users.keys_at(user), "item": items.keys_at(item), "rank": rank, "score": TO_MEAN[model.link](raw)}
+        )
 
 
 @stored

@@ -19,6 +19,7 @@ from tinygbm.runtime import Floats, threads
 from tinygbm.tabular.estimator import Estimator
 from tinygbm.tabular.ids import IdTable
 from tinygbm.tabular.links import TO_RAW
+from tinygbm.tabular.metrics import auc, rmse
 from tinygbm.tabular.options import check_options, flag, real, whole
 from tinygbm.tabular.progress import Log, Stage
 from tinygbm.tabular.rows import Field, Rows
@@ -60,6 +61,14 @@ class Scale:
     def labels(self, rows: Rows) -> tuple[Floats, Floats]:
         y, weight = (rows.y - self.center) / self.spread, rows.weights / self.mean_weight
         return y.astype(np.float32), weight.astype(np.float32)
+
+    def judge(self, rows: Rows, raw: Floats) -> tuple[float, float]:
+        """From a network's output: the mean loss in the target's units, and the unweighted AUC or RMSE."""
+        y, weight = self.labels(rows)
+        loss = self.spread**2 * float(np.average(self.loss.value(y, raw), weights=weight))
+        if self.link == "logit":
+            return loss, auc(y, raw) if np.ptp(y) > 0 else np.nan
+        return loss, self.spread * rmse(y, raw)
 
 
 @dataclass(kw_only=True, eq=False)
@@ -126,6 +135,7 @@ class NetworkEstimator(Estimator):
     id_prior: float = real(300.0, "[0, inf)")
     average_weights: bool = flag(True)
     update_rate: float = real(0.1, "(0, inf)")
+    max_ids: int = whole(1_000_000)
 
     def _make_optimizer(self) -> Optimizer:
         return AdamW(weight_decay=self.weight_decay)
@@ -147,7 +157,7 @@ class NetworkEstimator(Estimator):
         network, loss, units = model.network, model.scale.loss, model.scale.spread**2
         model.optimizer, model.batch_size = self._make_optimizer(), self.batch_size or batch_size_for(len(data[1]))
         self._set_rates(model, 1.0)
-        held_out = valid and (model.inputs(valid), *model.scale.labels(valid))
+        held_out = valid and model.inputs(valid)
         best = get_weights(network)
         for epoch in range(n_epochs):
             objective = objective_at(epoch) if objective_at else MeanLoss(network, loss)
@@ -158,11 +168,8 @@ class NetworkEstimator(Estimator):
                 )
                 latest = get_weights(network)
                 set_weights(network, average.weights if average else latest)
-                valid_loss = None
-                if held_out:
-                    inputs, y, weight = held_out
-                    valid_loss = units * np.average(loss.value(y, model.run(inputs, len(y))), weights=weight)
-            stage.record(units * train_loss, valid_loss)
+                verdict = model.scale.judge(valid, model.run(held_out, len(valid))) if valid else ()
+            stage.record(units * train_loss, *verdict)
             if stage.best_step == stage.step:
                 best = get_weights(network)
             if stage.stalled(self.patience):
@@ -193,7 +200,7 @@ class NetworkEstimator(Estimator):
         with ExitStack() as undo, threads(self.n_jobs), Log(self.verbose).noting_compilation():
             for vocabulary in self._reader.categorical.values():
                 undo.callback(vocabulary.forget_from, len(vocabulary.ids))
-            rows = self._labelled(*self._training_rows(X, y, sample_weight), learn=True)
+            rows = self._labelled(*self._training_rows(X, y, sample_weight), max_ids=self.max_ids)
             for k, model in enumerate(self._models):
                 self._update(model, rows if len(self._models) == 1 else rows.one_against_rest(k), undo)
             undo.pop_all()

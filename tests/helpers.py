@@ -10,7 +10,14 @@ import numpy as np
 import pandas as pd
 
 from distill import CatNNClassifier, CatNNRegressor, DeepGBMClassifier, DeepGBMRegressor
-from gbcent import GBCENTClassifier, GBCENTRegressor
+from gbcent import (
+    EncodedGBDTClassifier,
+    EncodedGBDTRegressor,
+    FactorizationClassifier,
+    FactorizationRegressor,
+    GBCENTClassifier,
+    GBCENTRegressor,
+)
 from tinygbm import GBDTClassifier, GBDTRegressor
 
 ROOT = Path(__file__).parents[1]
@@ -25,6 +32,10 @@ QUICK = {
     CatNNRegressor: NETWORK,
     GBCENTClassifier: NETWORK,
     GBCENTRegressor: NETWORK,
+    FactorizationClassifier: NETWORK,
+    FactorizationRegressor: {**NETWORK, "variant": "fm_s"},
+    EncodedGBDTClassifier: {"n_estimators": 25, "learning_rate": 0.3},
+    EncodedGBDTRegressor: {"n_estimators": 25, "learning_rate": 0.3, "variant": "gbdt_ce"},
 }
 
 

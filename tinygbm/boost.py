@@ -39,7 +39,8 @@ class Scoreboard:
     """Binned rows, and their raw scores under the trees so far."""
 
     def __init__(self, sample: Sample, bins: Ints, start: Floats, loss: Loss) -> None:
-        self.bins, self.y, self.weight, self.loss = bins, sample.y.astype(loss.dtype, copy=False), sample.weight, loss
+        self.bins, self.weight, self.loss = bins, sample.weight, loss
+        self.y: Floats = sample.y.astype(loss.dtype, copy=False)
         self.scores = np.repeat(start[:, None], len(sample.X), axis=1)
 
     def add(self, tree: Records, output: int) -> None:
@@ -51,7 +52,7 @@ class Scoreboard:
 
         def summed_loss(start: int) -> float:
             rows = slice(start, start + CHUNK_ROWS)
-            y, raw = self.y[..., rows], scores[..., rows].astype(self.loss.dtype)
+            y, raw = self.y[..., rows], np.array(scores[..., rows], self.y.dtype)
             if gradients is not None:
                 gradients[:, rows, G], gradients[:, rows, H] = self.loss.derivatives(y, raw)
                 if self.weight is not None:

@@ -115,6 +115,11 @@ class GBDT(Estimator):
         return self._model.forest.n_trees // len(self._model.forest.start)
 
     @property
+    def learning_rate_(self) -> float:
+        """The rate that was used."""
+        return self._model.learning_rate
+
+    @property
     def feature_importances_(self) -> Floats:
         """Each of your columns' share of the gain of all splits, in the order of the columns."""
         gains = self._by_column(self._model.forest.gains())
@@ -170,7 +175,15 @@ class GBDT(Estimator):
         encodings = [""] * len(self._reader.numeric) + [
             name for one in self._model.encoder.lookups for name in one.names
         ]
-        columns = [" * ".join(f"x{n}" if isinstance(n, int) else n for n in names) for names in self._sources()]
+        columns = [
+            " * ".join(
+                "binned " * (kind == "coarse") + (f"x{name}" if isinstance(name, int) else name)
+                for (kind, _), name in zip(parts, names, strict=True)
+            )
+            for parts, names in zip(
+                self._model.encoder.sources(len(self._reader.numeric)), self._sources(), strict=True
+            )
+        ]
         return [f"{how}({what})" if how else what for how, what in zip(encodings, columns, strict=True)]
 
     def _views(self) -> list[TreeView]:

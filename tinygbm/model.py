@@ -35,6 +35,7 @@ class TreeModel:
     encoder: Encoder
     forest: Forest
     link: str
+    learning_rate: float
 
     def scores(self, rows: Rows) -> Floats:
         return self.forest.scores(self.encoder.transform(rows))
@@ -101,7 +102,7 @@ class Recipe:
         encoder, matrix = self._encode(train, key_maker, combinations)
         held_out = None if valid is None else self._sample(valid, encoder.transform(valid))
         forest = boost(self._sample(train, matrix), held_out, self.loss, self.rules, schedule, self.rng, stage)
-        return Run(TreeModel(encoder, forest, self.loss.link), train, matrix)
+        return Run(TreeModel(encoder, forest, self.loss.link, schedule.learning_rate), train, matrix)
 
     def _encode(
         self, rows: Rows, key_maker: KeyMaker | None, combinations: list[Combination]

@@ -1,21 +1,19 @@
 """`tinygbm demo`: both papers on a real table, offline and then online."""
 
-import copy
 import sys
 import time
 from pathlib import Path
-from typing import Any
 
 import numpy as np
+import pandas as pd
 from numba.core import event
 
 from distill import DeepGBMClassifier
 from gbcent import GBCENTClassifier
 from tinygbm import GBDTClassifier
 from tinygbm.runtime import Ints
-from tinygbm.tabular import auc
 from tinygbm_lab.data import Flights, load_flights
-from tinygbm_lab.online import Batch, score_online
+from tinygbm_lab.experiments import Batch, measure, score_periods
 from tinygbm_lab.plots import online_figure
 
 LATER_MONTHS = {7: "Jul", 8: "Aug", 9: "Sep", 10: "Oct", 11: "Nov", 12: "Dec"}
@@ -47,7 +45,7 @@ def _offline(flights: Flights) -> None:
         seconds = time.perf_counter() - start - waited
         if waited > 2:
             _note(f"Numba took another {waited:.0f} seconds to compile.")
-        print(f"{name:<10}{_auc(model, _rows(flights, test)):>8.3f}{seconds:>9.1f}", flush=True)
+        print(f"{name:<10}{measure(model, _rows(flights, test))['AUC']:>8.3f}{seconds:>9.1f}", flush=True)
 
 
 def _online(flights: Flights, figure: Path) -> None:
@@ -57,14 +55,11 @@ def _online(flights: Flights, figure: Path) -> None:
     deepgbm = DeepGBMClassifier(validation="tail", verbose=True).fit(*first)
     gbcent = GBCENTClassifier(validation="tail", verbose=True).fit(*first)
     _note("Feeding in the later months ...")
-    scores = score_online(
-        frozen={"GBDT, frozen": deepgbm.teacher_, "DeepGBM, frozen": deepgbm, "GB-CENT, frozen": gbcent},
-        updated={"DeepGBM, updated": copy.deepcopy(deepgbm), "GB-CENT, updated": copy.deepcopy(gbcent)},
-        periods={
-            name: _rows(flights, np.flatnonzero(flights.month == number)) for number, name in LATER_MONTHS.items()
-        },
-        score=_auc,
-    ).iloc[:, [0, 1, 3, 2, 4]]
+    later = {name: _rows(flights, np.flatnonzero(flights.month == number)) for number, name in LATER_MONTHS.items()}
+    scores = pd.DataFrame({"GBDT, frozen": score_periods(deepgbm.teacher_, later)["AUC"]})
+    for name, model in (("DeepGBM", deepgbm), ("GB-CENT", gbcent)):
+        scores[f"{name}, frozen"] = score_periods(model, later)["AUC"]
+        scores[f"{name}, updated"] = score_periods(model, later, learn=True)["AUC"]
     print(scores.T.assign(mean=scores.mean()).to_string(float_format="{:.3f}".format))
     online_figure(scores, "AUC", "Late arrivals from New York, 2013: trained on January to June").savefig(
         figure, dpi=120
@@ -74,10 +69,6 @@ def _online(flights: Flights, figure: Path) -> None:
 
 def _rows(flights: Flights, rows: Ints) -> Batch:
     return flights.X.iloc[rows], flights.late[rows]
-
-
-def _auc(model: Any, batch: Batch) -> float:
-    return auc(batch[1], model.predict_proba(batch[0])[:, 1])
 
 
 def _note(message: str) -> None:

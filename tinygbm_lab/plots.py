@@ -1,7 +1,26 @@
 """Figures. They are drawn without pyplot, so they need no screen and leave the user's own figures alone."""
 
+from collections.abc import Mapping
+
 import pandas as pd
 from matplotlib.figure import Figure
+
+__all__ = ["curves_figure", "online_figure"]
+
+
+def curves_figure(curves: pd.DataFrame, metric: str, title: str, levels: Mapping[str, float] | None = None) -> Figure:
+    """Each network's validation score by epoch. `levels` are dashed lines, for models that have no epochs."""
+    figure = Figure(figsize=(8, 4.4), layout="constrained")
+    axes = figure.subplots()
+    for name in curves:
+        axes.plot(curves[name].dropna(), marker=".", label=_text(name))
+    for name, level in (levels or {}).items():
+        axes.axhline(level, color="black", linestyle="--", label=_text(name))
+    axes.set(xlabel="epoch", ylabel=f"validation {metric}", title=_text(title))
+    axes.locator_params(axis="x", integer=True)
+    axes.grid(alpha=0.3)
+    figure.legend(loc="outside right center", frameon=False)
+    return figure
 
 
 def online_figure(scores: pd.DataFrame, metric: str, title: str) -> Figure:
@@ -12,19 +31,24 @@ def online_figure(scores: pd.DataFrame, metric: str, title: str) -> Figure:
     figure = Figure(figsize=(11, 4.4), layout="constrained")
     left, right = figure.subplots(1, 2)
     families = list(dict.fromkeys(name.split(",")[0] for name in scores))
-    periods = [str(period) for period in scores.index]
+    periods = [_text(period) for period in scores.index]
     for name in scores:
         style = {
             "color": f"C{families.index(name.split(',')[0])}",
             "linestyle": "--" if name.endswith("frozen") else "-",
         }
-        left.plot(periods, scores[name], marker="o", label=name, **style)
+        left.plot(periods, scores[name], marker="o", label=_text(name), **style)
         right.plot(periods, scores[name] - scores.iloc[:, 0], marker="o", **style)
     left.set_ylabel(metric)
-    right.set_ylabel(f"{metric} minus that of {scores.columns[0]}")
+    right.set_ylabel(f"{metric} minus that of {_text(scores.columns[0])}")
     for axes in (left, right):
         axes.set_xlabel("period, scored before it is learnt")
         axes.grid(alpha=0.3)
-    figure.suptitle(title)
+    figure.suptitle(_text(title))
     figure.legend(loc="outside lower center", ncols=min(len(scores.columns), 5), frameon=False, handlelength=3.5)
     return figure
+
+
+def _text(label: object) -> str:
+    """Matplotlib would read what stands between two $ as a formula."""
+    return str(label).replace("$", r"\$")

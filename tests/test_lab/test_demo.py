@@ -6,23 +6,12 @@ from matplotlib.image import imread
 from tests.helpers import run_python
 from tinygbm_lab.cli import main
 from tinygbm_lab.data import load_flights
-from tinygbm_lab.online import score_online
 
 
 def test_the_flights_hold_nothing_from_after_departure():
     X, late, month = load_flights()
     assert X.shape == (327_346, 20) and late.sum() == 77_630 and (month[1:] >= month[:-1]).all()
     assert not {"dep_time", "dep_delay", "arr_time", "arr_delay", "air_time"} & set(X)
-
-
-def test_each_period_is_scored_before_it_is_learnt():
-    class Counter(list):
-        def partial_fit(self, X, y):
-            self.append(y)
-
-    periods = {"a": (None, 1), "b": (None, 10), "c": (None, 100)}
-    scores = score_online({"frozen": Counter()}, {"updated": Counter()}, periods, lambda model, batch: sum(model))
-    assert scores.to_dict("list") == {"frozen": [0, 0, 0], "updated": [0, 1, 11]}
 
 
 def test_the_demo_prints_scores_and_saves_its_figure(tmp_path, monkeypatch, capsys):

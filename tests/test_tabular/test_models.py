@@ -40,7 +40,7 @@ def test_predicting_changes_nothing_and_a_row_scores_the_same_alone(kind, model)
 def test_the_best_step_is_kept_also_after_loading(kind, tmp_path):
     noisy = target(kind, y + 3 * np.random.default_rng(0).normal(size=600))
     settings = {"learning_rate": 0.9} if "GBDT" in kind.__name__ else {"epochs": 12, "patience": None, "id_prior": 0}
-    settings |= {"variant": "cat_e"} if "GBCENT" in kind.__name__ else {}
+    settings |= {"variant": "cat_e"} if kind.__name__.startswith("GBCENT") else {}
     quick(kind, **settings).fit(X[:200], noisy[:200], eval_set=(X[200:], noisy[200:])).save(tmp_path / "m")
     model = kind.load(tmp_path / "m")
     history = model.history_
@@ -123,6 +123,16 @@ def test_an_update_gives_new_ids_rows_and_keeps_the_old_ones(kind, model):
     for old_rows, new_rows in zip(old.ids.rows, new.ids.rows, strict=True):
         assert_array_equal(new_rows[: len(old_rows)][old_rows >= 0], old_rows[old_rows >= 0])
     assert_array_equal(getattr(new, "edges", 0), getattr(old, "edges", 0))
+
+
+@online
+def test_ids_stop_growing_at_their_limit(kind, model):
+    updated, labels = copy.deepcopy(model).set_params(max_ids=20), target(kind, y_later)
+    for batch in range(2):
+        with pytest.warns(UserWarning, match="'city' has reached max_ids=20"):
+            updated.partial_fit(X_later.assign(city=[f"{batch} {i}" for i in range(300)]), labels)
+        assert len(updated._reader.categorical["city"].ids) == 20
+    assert np.isfinite(output(updated, X_later)).all() and updated._models[0].ids.size < model._models[0].ids.size + 20
 
 
 @online

@@ -16,7 +16,7 @@ from tinygbm.tabular.frame import FrameReader
 
 def encoded(X, y, encodings, in_time_order=False, combinations=(), **options):
     reader, rng = FrameReader.of(X, **options), np.random.default_rng(0)
-    rows = reader.read(X, learn=True)
+    rows = reader.read(X, max_ids=np.inf)
     targets = Targets(y[None], np.ones(len(y)), in_time_order, rng)
     encoder, matrix = encode_training(rows, targets, KeyMaker.of(rows, rng), list(combinations), encodings)
     return matrix, lambda new: encoder.transform(reader.read(new)), targets

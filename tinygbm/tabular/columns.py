@@ -35,9 +35,9 @@ def as_numbers(column: "pd.Series[Any]", kind: str) -> Floats:
         raise ValueError(f"Complex data not supported: column {column.name!r} holds complex numbers")
     if column.isna().all():
         return np.full(len(column), np.nan)
-    if kind_of(column) == "category":  # it may still hold numbers or dates
-        column = column.astype(object)
-    if (found := kind_of(column)) not in (kind, "category"):
+    if (found := kind_of(column)) == "category":  # it may still hold numbers or dates
+        found = kind_of(column := column.astype(object))
+    if found not in (kind, "category"):
         raise ValueError(f"column {column.name!r} held {kind}s in training, but now holds {found}s")
     try:
         if kind == "number":
@@ -77,8 +77,8 @@ class Vocabulary:
     separator: str | None = None  # set if the column is multi-valued
     ids: dict[str | None, int] = field(default_factory=dict)
 
-    def read(self, column: "pd.Series[Any]", learn: bool) -> Field:
-        """The column's ids. A new value gets the next id if `learn` is set, and is UNSEEN otherwise."""
+    def read(self, column: "pd.Series[Any]", max_ids: float) -> Field:
+        """The column's ids. A new value gets the next id while there are fewer than `max_ids`, and else is UNSEEN."""
         if self.separator is None:
             try:
                 codes, values = pd.factorize(column)
@@ -88,19 +88,20 @@ class Vocabulary:
                     "otherwise each cell of the argument must be a string or a number"
                 ) from None
             texts = [id_text(value) for value in values.tolist()] + ([None] if (codes < 0).any() else [])
-            return Field(self._number(texts, learn)[codes], np.arange(len(column) + 1))
+            return Field.of(self._number(texts, max_ids)[codes])
         cells = [self._values(cell) for cell in column.tolist()]
         offsets = np.cumsum([0, *map(len, cells)], dtype=np.int64)
-        return Field(self._number(list(chain.from_iterable(cells)), learn), offsets, multi_valued=True)
+        return Field(self._number(list(chain.from_iterable(cells)), max_ids), offsets, multi_valued=True)
 
     def forget_from(self, size: int) -> None:
         """Take back the ids from `size` on."""
         while len(self.ids) > size:
             self.ids.popitem()
 
-    def _number(self, texts: list[str | None], learn: bool) -> Any:
+    def _number(self, texts: list[str | None], max_ids: float) -> Any:
         ids = self.ids
-        return np.array([ids.setdefault(t, len(ids)) if learn else ids.get(t, UNSEEN) for t in texts], np.int32)
+        numbers = [ids.setdefault(text, len(ids)) if len(ids) < max_ids else ids.get(text, UNSEEN) for text in texts]
+        return np.array(numbers, np.int32)
 
     def _values(self, cell: Any) -> list[str | None]:
         """A cell's distinct values, sorted so that their order in the cell makes no difference."""

@@ -70,7 +70,7 @@ class Estimator(Parameters, Fitted):
         table, labels, weight = self._training_rows(X, y, sample_weight)
         new._learn_classes(labels if classes is None else target.as_target(classes, len(classes), "classes"))
         new._reader = new._make_reader(table)
-        rows = new._labelled(table, labels, weight, learn=True)
+        rows = new._labelled(table, labels, weight, max_ids=np.inf)
         split = new._split(rows, eval_set, rng)
 
         new._models = []
@@ -102,7 +102,7 @@ class Estimator(Parameters, Fitted):
         if not isinstance(eval_set, tuple | list) or len(eval_set) != 2 or isinstance(eval_set[0], tuple):
             raise ValueError("eval_set must be one (X, y) pair")
         try:
-            valid = self._labelled(*self._training_rows(eval_set[0], eval_set[1], None), learn=False)
+            valid = self._labelled(*self._training_rows(eval_set[0], eval_set[1], None), max_ids=0)
         except ValueError as error:
             raise ValueError(f"in eval_set: {error}") from None
         return Split(rows, valid, in_time_order=tail)
@@ -118,9 +118,9 @@ class Estimator(Parameters, Fitted):
             table, labels, weight = table[weight > 0], labels[weight > 0], weight[weight > 0]
         return table, labels, None if weight is None or (weight == 1).all() else weight
 
-    def _labelled(self, table: Table, labels: NDArray[Any], weight: Floats | None, learn: bool) -> Rows:
+    def _labelled(self, table: Table, labels: NDArray[Any], weight: Floats | None, max_ids: float) -> Rows:
         y = target.number_classes(labels, self.classes_) if self._n_classes else target.as_floats(labels)
-        return replace(self._reader.read(table, learn, type(self).__name__), y=y, weight=weight)
+        return replace(self._reader.read(table, max_ids, type(self).__name__), y=y, weight=weight)
 
     def _learn_classes(self, labels: NDArray[Any]) -> None:
         if self._estimator_type == "classifier":
@@ -143,7 +143,7 @@ class Estimator(Parameters, Fitted):
 
     def _read(self, X: Any) -> Rows:
         self._require_fit()
-        return self._reader.read(as_table(X), False, type(self).__name__)
+        return self._reader.read(as_table(X), 0, type(self).__name__)
 
     def _scores(self, X: Any) -> Floats:
         """Raw scores: (outputs, rows)."""

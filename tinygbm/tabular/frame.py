@@ -92,8 +92,8 @@ class FrameReader:
                 reader.categorical[name] = Vocabulary(separators.get(name))
         return reader
 
-    def read(self, X: Table, learn: bool = False, model: str = "the model") -> Rows:
-        """Read a table, by position and without changing it. With `learn`, new values join the vocabularies."""
+    def read(self, X: Table, max_ids: float = 0, model: str = "the model") -> Rows:
+        """Read a table, by position and without changing it. New values join a vocabulary of under `max_ids`."""
         by_name = self.by_name and isinstance(X, pd.DataFrame)
         if not by_name and X.shape[1] != len(self.names):
             raise ValueError(
@@ -110,11 +110,14 @@ class FrameReader:
         numbers = np.empty((len(frame), len(self.numeric)), order="F")
         for j, (name, kind) in enumerate(self.numeric.items()):
             numbers[:, j] = as_numbers(frame[name], kind)
-        fields = [vocabulary.read(frame[name], learn) for name, vocabulary in self.categorical.items()]
-        if len(frame) > 1:  # one row with a new id is everyday; a whole column of them is usually a changed format
-            for name, field in zip(self.categorical, fields, strict=True):
-                if len(field.ids) and (field.ids == UNSEEN).all():
-                    warnings.warn(f"no value in column {name!r} was seen in training", stacklevel=4)
+        fields = [vocabulary.read(frame[name], max_ids) for name, vocabulary in self.categorical.items()]
+        for name, field in zip(self.categorical, fields, strict=True):
+            unseen = field.ids == UNSEEN
+            if max_ids and unseen.any():
+                message = f"column {name!r} has reached max_ids={max_ids:,}: further new values are not learnt"
+                warnings.warn(message, stacklevel=4)
+            elif len(frame) > 1 and len(unseen) and unseen.all():  # one new id is everyday; all new is a changed format
+                warnings.warn(f"no value in column {name!r} was seen in training", stacklevel=4)
         return Rows(numbers, fields, NO_TARGET)
 
 

@@ -1,5 +1,6 @@
 """Which rows train and which validate."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
@@ -18,9 +19,12 @@ class Split:
     refit: Rows | None = None  # train and valid together, if the model is to learn from both in the end
     in_time_order: bool = False
 
+    def map(self, change: Callable[[Rows], Rows]) -> "Split":
+        valid, refit = (rows and change(rows) for rows in (self.valid, self.refit))
+        return Split(change(self.train), valid, refit, self.in_time_order)
+
     def one_against_rest(self, label: int) -> "Split":
-        valid, refit = (rows and rows.one_against_rest(label) for rows in (self.valid, self.refit))
-        return Split(self.train.one_against_rest(label), valid, refit, self.in_time_order)
+        return self.map(lambda rows: rows.one_against_rest(label))
 
 
 def hold_out(rows: Rows, fraction: float, tail: bool, classes: bool, refit: bool, rng: np.random.Generator) -> Split:

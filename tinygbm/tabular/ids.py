@@ -27,7 +27,7 @@ class IdTable:
         used, uses = [np.empty(0, np.int32)], [np.empty(0, np.int64)]
         for j, column in enumerate(fields):
             self.rows[j] = _with_room(self.rows[j], column.ids.max(initial=-1) + 1, UNSEEN)
-            ids, counts = np.unique(column.ids, return_counts=True)
+            ids, counts = np.unique(column.ids[column.ids != UNSEEN], return_counts=True)
             new = ids[self.rows[j][ids] == UNSEEN]
             self.rows[j][new] = np.arange(self.size, self.size + len(new))
             self.size += len(new)

@@ -9,7 +9,7 @@ from typing import Any
 from numba.core import event
 from tqdm import tqdm
 
-COLUMNS = ["stage", "step", "train_loss", "valid_loss"]
+COLUMNS = ["stage", "step", "train_loss", "valid_loss", "valid_score"]
 
 
 class Stage:
@@ -19,7 +19,7 @@ class Stage:
         self.name, self.records, self.bar = name, [] if records is None else records, bar
         self.step, self.best_step, self.best_loss = 0, 0, math.inf
 
-    def record(self, train_loss: float, valid_loss: float | None = None) -> None:
+    def record(self, train_loss: float, valid_loss: float | None = None, valid_score: float = math.nan) -> None:
         """Note one step. With no validation loss, the latest step counts as the best."""
         self.step += 1
         if not math.isfinite(train_loss):
@@ -29,7 +29,8 @@ class Stage:
             )
         if valid_loss is None or valid_loss < self.best_loss or self.step == 1:
             self.best_step, self.best_loss = self.step, math.inf if valid_loss is None else valid_loss
-        self.records.append([self.name, self.step, train_loss, math.nan if valid_loss is None else valid_loss])
+        losses = train_loss, math.nan if valid_loss is None else valid_loss
+        self.records.append([self.name, self.step, *losses, valid_score])
         if self.bar is not None and valid_loss is not None:
             self.bar.set_postfix_str(f"validation loss {valid_loss:.4g}", refresh=False)
         self.tick()

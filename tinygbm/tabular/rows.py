@@ -17,6 +17,11 @@ class Field:
     offsets: Ints
     multi_valued: bool = False
 
+    @classmethod
+    def of(cls, ids: Ints) -> "Field":
+        """One id to a row."""
+        return cls(ids.astype(np.int32, copy=False), np.arange(len(ids) + 1))
+
     @property
     def sizes(self) -> Ints:
         return np.diff(self.offsets)

@@ -1,0 +1,89 @@
+"""The paper's settings: its Tables 6 and 7 and appendix A.2, with each of our departures turned off."""
+
+from typing import Any, NamedTuple
+
+from tinygbm.estimator import GBDTClassifier, GBDTRegressor
+
+
+class Column(NamedTuple):
+    """One data set's column of the two tables."""
+
+    n_trees: int
+    tree_rate: float
+    n_leaves: int
+    batch_size: int
+    epochs: int
+    n_groups: int
+    n_top_features: int
+    width: int  # of the deep part's layers
+    beta_decay_epochs: int
+    beta_decay: float
+
+
+TABLES_6_AND_7 = {
+    "flight": Column(200, 0.15, 128, 512, 45, 20, 128, 32, 2, 0.7),
+    "criteo": Column(200, 0.15, 128, 4096, 35, 20, 128, 32, 3, 0.9),
+    "malware": Column(200, 0.15, 128, 1024, 40, 20, 128, 64, 2, 0.9),
+    "automl-1": Column(100, 0.1, 64, 512, 20, 5, 128, 16, 2, 0.7),
+    "automl-2": Column(100, 0.1, 64, 128, 20, 10, 64, 16, 2, 0.7),
+    "automl-3": Column(100, 0.1, 64, 128, 40, 10, 64, 16, 2, 0.7),
+    "zillow": Column(100, 0.15, 64, 128, 40, 10, 64, 32, 10, 0.7),
+}
+
+
+def deepgbm_settings(name: str, classes: bool) -> dict[str, Any]:
+    column = _column(name)
+    teacher = (GBDTClassifier if classes else GBDTRegressor)(
+        n_estimators=column.n_trees,
+        learning_rate=column.tree_rate,
+        num_leaves=column.n_leaves,
+        category_encoding=("ordered", "binary"),
+        n_combinations=0,
+        # The paper's trees are LightGBM's, so these are that library's defaults.
+        early_stopping_rounds=None,
+        min_child_samples=20,
+        reg_lambda=0.0,
+        colsample_bytree=1.0,
+    )
+    return _training(column) | {
+        "teacher": teacher,
+        "n_groups": column.n_groups,
+        "grouping": "random",
+        "n_top_features": column.n_top_features,
+        "leaf_embedding_dim": 20,
+        "gbdt2nn_hidden": (100, 100, 100, 50),
+        "catnn_hidden": (column.width,) * 2,
+        "catnn_bins": 32,
+        "beta": 1.0,
+        "beta_decay": column.beta_decay,
+        "beta_decay_epochs": column.beta_decay_epochs,
+        "catnn_weight": 0.0,
+        "n_ramps": 0,
+        "input_dropout": 0.0,
+    }
+
+
+def catnn_settings(name: str, architecture: str) -> dict[str, Any]:
+    column = _column(name)
+    hidden = (column.width,) * (3 if architecture == "pnn" else 2)
+    return _training(column) | {"architecture": architecture, "hidden": hidden}
+
+
+def _training(column: Column) -> dict[str, Any]:
+    return {
+        "epochs": column.epochs,
+        "patience": None,
+        "batch_size": column.batch_size,
+        "learning_rate": 1e-3,
+        "embedding_learning_rate": None,
+        "update_rate": 1.0,
+        "id_prior": 0.0,
+        "average_weights": False,
+        "refit": False,
+    }
+
+
+def _column(name: str) -> Column:
+    if str(name).lower() not in TABLES_6_AND_7:
+        raise ValueError(f"the paper has no data set {name!r}: choose one of {list(TABLES_6_AND_7)}")
+    return TABLES_6_AND_7[name.lower()]

@@ -1,0 +1,38 @@
+"""Every model, variant and baseline by name."""
+
+from typing import Any
+
+from distill import CatNNClassifier, CatNNRegressor, DeepGBMClassifier, DeepGBMRegressor
+from distill.catnn import ARCHITECTURES
+from gbcent import (
+    EncodedGBDTClassifier,
+    EncodedGBDTRegressor,
+    FactorizationClassifier,
+    FactorizationRegressor,
+    GBCENTClassifier,
+    GBCENTRegressor,
+)
+from tinygbm import GBDTClassifier, GBDTRegressor
+
+__all__ = ["MODELS", "make_model"]
+
+# For each name: the classifier, the regressor, and the settings that make it this model.
+MODELS: dict[str, tuple[Any, Any, dict[str, Any]]] = {
+    "gbdt": (GBDTClassifier, GBDTRegressor, {}),
+    **{name: (DeepGBMClassifier, DeepGBMRegressor, {"variant": name}) for name in ("deepgbm", "gbdt+catnn", "gbdt2nn")},
+    **{name: (CatNNClassifier, CatNNRegressor, {"architecture": name}) for name in ARCHITECTURES},
+    **{name: (GBCENTClassifier, GBCENTRegressor, {"variant": name}) for name in ("gbcent", "cat_e", "cat_nt")},
+    **{name: (EncodedGBDTClassifier, EncodedGBDTRegressor, {"variant": name}) for name in ("gbdt_oh", "gbdt_ce")},
+    **{
+        name: (FactorizationClassifier, FactorizationRegressor, {"variant": name})
+        for name in ("fm_s", "fm_d", "svdfeature_s", "svdfeature_d")
+    },
+}
+
+
+def make_model(name: str, classes: bool, **params: Any) -> Any:
+    """The named model as an unfitted classifier, or else as a regressor."""
+    if name not in MODELS:
+        raise ValueError(f"there is no model {name!r}: choose among {', '.join(MODELS)}")
+    classifier, regressor, settings = MODELS[name]
+    return (classifier if classes else regressor)(**settings).set_params(**params)
