@@ -27,6 +27,8 @@ def contestants(name: str, table: Any) -> dict[str, Any]:
     published = kind.paper(SETTINGS.get(name, "flight")).get_params(deep=False)
     changes = {label: {key: published[key] for key in keys} for label, keys in DEPARTURES.items()}
     changes = {"defaults": {}, **changes, "no distillation (β = 0)": {"beta": 0.0}}
+    if table.period is None:  # where the default is already as published
+        del changes["numbers in CatNN too"]
     return {
         label: kind(validation=real.validation(table), verbose=False, **changed) for label, changed in changes.items()
     }
@@ -34,7 +36,7 @@ def contestants(name: str, table: Any) -> dict[str, Any]:
 
 def main() -> None:
     parser = real.table_parser(__doc__)
-    parser.add_argument("--seeds", type=int, default=3)
+    parser.add_argument("--seeds", type=int, default=2)
     options = parser.parse_args()
     for name, whole in real.chosen_tables(options, list(SETTINGS)):
         table = real.sample(whole, MAX_ROWS)

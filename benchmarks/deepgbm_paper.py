@@ -54,7 +54,7 @@ def online(name: str, table: Any, seeds: range, folder: Path) -> None:
 def main() -> None:
     parser = real.table_parser(__doc__)
     parser.add_argument("--seeds", type=int, default=5)
-    parser.add_argument("--online-seeds", type=int, default=2)
+    parser.add_argument("--online-seeds", type=int, default=1)
     parser.add_argument("--figures", type=Path, default=Path(), help="the folder to draw in")
     options = parser.parse_args()
     options.figures.mkdir(parents=True, exist_ok=True)

@@ -53,7 +53,7 @@ class DeepGBM(NetworkEstimator):
     gbdt2nn_hidden: tuple[int, ...] = widths((64, 32))
     catnn_hidden: tuple[int, ...] = widths((32,))
     embedding_dim: int = whole(8)
-    catnn_bins: int = whole(0, 0, 255)
+    catnn_bins: int | None = whole(None, 0, 255)
     beta: float = real(0.5, "[0, 1]")
     beta_decay: float = real(0.9, "[0, 1]")
     beta_decay_epochs: int = whole(2)
@@ -77,8 +77,10 @@ class DeepGBM(NetworkEstimator):
 
     def _distil(self, run: Run, valid: Rows | None, n_epochs: int, rng: Random, log: Log) -> tuple[DeepGBMModel, int]:
         teacher, rows, matrix = run
-        scale = Scale.of(rows, self._n_classes > 0)
-        edges = fit_bins(rows.numbers, self.catnn_bins, rng) if self.catnn_bins else np.empty((0, 0))
+        scale, n_bins = Scale.of(rows, self._n_classes > 0), self.catnn_bins
+        if n_bins is None:  # in time order, the bins of a day's weather would tell CatNN the day, to learn by heart
+            n_bins = 0 if self.validation == "tail" else 32
+        edges = fit_bins(rows.numbers, n_bins, rng) if n_bins else np.empty((0, 0))
         model = DeepGBMModel(scale=scale, edges=edges, variant=self.variant, teacher=teacher)
         n_ids, n_fields = model.meet_ids(rows), len(model.ids.rows)
 
@@ -97,6 +99,10 @@ class DeepGBM(NetworkEstimator):
             self._train(model, data, valid, n_epochs, rng, stage, offline_loss)
         model.stages = report(model, valid, teacher.encoder.transform(valid)) if valid else report(model, rows, matrix)
         return model, stage.best_step
+
+    def _usual_batch_size(self, n_rows: int) -> int:
+        """A drifting tail stops the training after an epoch or two, so those need more steps."""
+        return min(super()._usual_batch_size(n_rows), 256 if self.validation == "tail" else n_rows)
 
     def _students(self, model: DeepGBMModel, matrix: Floats, rng: Random, log: Log) -> tuple[GBDT2NN, Floats]:
         """Group the trees and embed each group's leaves. Returns the untrained GBDT2NN, and its targets G."""

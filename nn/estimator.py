@@ -140,6 +140,10 @@ class NetworkEstimator(Estimator):
     def _make_optimizer(self) -> Optimizer:
         return AdamW(weight_decay=self.weight_decay)
 
+    def _usual_batch_size(self, n_rows: int) -> int:
+        """A power of two that gives an epoch 64 steps or more, up to 1,024 rows."""
+        return int(np.clip(2 ** int(np.log2(max(n_rows / 64, 1))), 4, 1024))
+
     def _prior_on(self, table: str) -> float:
         return self.id_prior
 
@@ -155,7 +159,8 @@ class NetworkEstimator(Estimator):
     ) -> None:
         """Train on (inputs, y, weight, …), and keep the weights of the epoch with the best validation loss."""
         network, loss, units = model.network, model.scale.loss, model.scale.spread**2
-        model.optimizer, model.batch_size = self._make_optimizer(), self.batch_size or batch_size_for(len(data[1]))
+        model.optimizer = self._make_optimizer()
+        model.batch_size = self.batch_size or self._usual_batch_size(len(data[1]))
         self._set_rates(model, 1.0)
         held_out = valid and model.inputs(valid)
         best = get_weights(network)
@@ -232,8 +237,3 @@ class NetworkEstimator(Estimator):
         if not (np.isfinite(loss) and np.isfinite(after).all()):
             raise FloatingPointError("the update diverged and was undone: check the targets, or lower update_rate")
         model.n_updates += 1
-
-
-def batch_size_for(n_rows: int) -> int:
-    """A power of two that gives an epoch 64 steps or more, up to 1,024 rows."""
-    return int(np.clip(2 ** int(np.log2(max(n_rows / 64, 1))), 4, 1024))
