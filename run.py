@@ -2,6 +2,7 @@
 
 python run.py demo     the `tinygbm demo` command; its options may follow
 python run.py test     the tests; pytest's options may follow
+python run.py docs     the manual and the executed lessons, as a site in build/site
 python run.py lint     ruff, mypy and the import rules
 """
 
@@ -19,7 +20,8 @@ PYTHON = str(SCRIPTS / "python")
 # For each job: the extras that it needs, and its commands. The user's options go to the last.
 JOBS = {
     "demo": ("", [[PYTHON, "-m", "tinygbm_lab", "demo"]]),
-    "test": ("[test]", [[PYTHON, "-m", "pytest"]]),
+    "test": ("[test]", [[PYTHON, "-m", "pytest", "-n", "2", "--dist", "worksteal"]]),
+    "docs": ("[docs]", [[PYTHON, "-m", "sphinx", "-W", "--keep-going", "-c", "docs", ".", "build/site"]]),
     "lint": (
         "[lint]",
         [

@@ -3,11 +3,12 @@
 from typing import Any
 
 from benchmarks import real_tables as real
-from benchmarks.deepgbm_paper import MAX_ROWS, SETTINGS
+from benchmarks.deepgbm_paper import SETTINGS
 from benchmarks.timing import print_frame
 from distill import DeepGBMClassifier, DeepGBMRegressor
 from tinygbm_lab.experiments import compare
 
+MAX_ROWS = 20_000
 DEPARTURES = {
     "the paper's teacher": ["teacher"],
     "numbers in CatNN too": ["catnn_bins"],

@@ -26,6 +26,8 @@ def contestants(name: str, table: Any) -> dict[str, Any]:
     models: dict[str, Any] = {"GBDT": deepgbm.paper(source).teacher}
     models |= {label: networks.paper(source, architecture) for label, architecture in BASELINES.items()}
     models |= {label: deepgbm.paper(source, variant=variant) for label, variant in VARIANTS.items()}
+    for network in list(models.values())[1:]:  # the best epoch is kept, and on small tables it comes early
+        network.patience = max(5, getattr(network, "beta_decay_epochs", 0) + 1)
     models["our defaults"] = deepgbm()
     return {label: m.set_params(validation=real.validation(table), verbose=False) for label, m in models.items()}
 

@@ -1,10 +1,17 @@
-"""The `tinygbm` command. Results go to standard output, and progress and messages to standard error."""
+"""The `tinygbm` command. Results go to standard output, and progress and messages to standard error.
+
+Nothing heavy is imported until a command runs, so that --help does not wait for Numba.
+"""
 
 import argparse
+import io
 import sys
 from collections.abc import Sequence
 from importlib.metadata import version
 from pathlib import Path
+from typing import Any
+
+from tinygbm_lab.course.commands import add_course
 
 DEMO_ROWS, FEWEST_DEMO_ROWS = 50_000, 2_000
 
@@ -17,10 +24,7 @@ def _row_count(text: str) -> int | None:
     return int(text)
 
 
-def _parser() -> argparse.ArgumentParser:
-    parser = argparse.ArgumentParser(prog="tinygbm", description="Trees and embeddings on tables, from scratch.")
-    parser.add_argument("--version", action="version", version=f"tinygbm {version('tinygbm')}")
-    commands = parser.add_subparsers(dest="command", required=True)
+def _add_demo(commands: Any) -> None:
     demo = commands.add_parser(
         "demo",
         help="run the GBDT, DeepGBM and GB-CENT on New York's flights of 2013",
@@ -29,19 +33,30 @@ def _parser() -> argparse.ArgumentParser:
     )
     demo.add_argument("--rows", type=_row_count, default=DEMO_ROWS, help="flights to sample, or 'all' (%(default)s)")
     demo.add_argument("-o", "--output", type=Path, default=Path("tinygbm_demo.png"), help="the figure (%(default)s)")
-    return parser
+    demo.set_defaults(run=_run_demo)
+
+
+def _run_demo(options: argparse.Namespace) -> int:
+    from tinygbm_lab.demo import run_demo
+
+    run_demo(options.rows, options.output)
+    return 0
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
-    options = _parser().parse_args(arguments)
+    parser = argparse.ArgumentParser(prog="tinygbm", description="Trees and embeddings on tables, from scratch.")
+    parser.add_argument("--version", action="version", version=f"tinygbm {version('tinygbm')}")
+    commands = parser.add_subparsers(dest="command", required=True)
+    _add_demo(commands)
+    add_course(commands)
+    options = parser.parse_args(arguments)
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(encoding="utf-8")
     try:
-        from tinygbm_lab.demo import run_demo  # only now, so that --help does not wait for Numba
-
-        run_demo(options.rows, options.output)
-    except (OSError, ValueError) as error:
+        return int(options.run(options))
+    except (OSError, ValueError, ImportError) as error:
         print(f"tinygbm: {error}", file=sys.stderr)
         return 1
     except KeyboardInterrupt:
         print("tinygbm: interrupted", file=sys.stderr)
         return 130
-    return 0

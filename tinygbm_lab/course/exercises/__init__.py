@@ -1,0 +1,1 @@
+"""Outlines of the tasks that ask for new code. A handout has them under exercises/."""

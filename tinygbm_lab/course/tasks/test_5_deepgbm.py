@@ -1,0 +1,120 @@
+"""Assignment 5. Run these with `tinygbm course check`."""
+
+import numpy as np
+from hypothesis import example, given, settings
+from hypothesis import strategies as st
+
+import nn
+from distill import deepgbm, gbdt2nn, leaf_embedding, single_tree
+from nn.strategies import arrays, generators, sizes
+from tinygbm.predict import Forest
+from tinygbm.tree import LEAF, NODE
+from tinygbm_lab.course.testing import call, expect, gradients_hold, numbers, whole_numbers
+
+
+@given(st.data(), sizes(1, 3), sizes(1, 4), st.sampled_from([0, 1000]))
+def test_tree_output(data, n_rows, n_leaves, shift):
+    scores, q = data.draw(numbers(n_rows, n_leaves)), data.draw(numbers(n_leaves))
+    identity = nn.Sequential()  # so X is the leaves' scores
+    wanted = [np.average(q, weights=np.exp(row)) for row in scores]
+    expect("The output", call(single_tree.tree_output, identity, X=scores + shift, leaf_values=q), wanted)
+
+
+@given(st.data(), st.lists(sizes(1, 4), min_size=1, max_size=4), sizes(1, 3))
+def test_multi_hot(data, n_leaves, n_rows):
+    leaves = np.column_stack([data.draw(whole_numbers(n_rows, below=n)) for n in n_leaves])
+    trees = [np.zeros(2 * n - 1, NODE) for n in n_leaves]
+    for tree in trees:
+        tree["feature"][len(tree) // 2 :] = LEAF
+    group = Forest.of(np.empty((0, 256)), trees, np.zeros(1))
+    group.leaves = lambda X: leaves.copy()
+    bags = call(lambda *_: leaf_embedding.multi_hot(group, np.zeros((n_rows, 1))), n_leaves=n_leaves, leaves=leaves)
+    assert isinstance(bags, nn.Bags), f"The result must be Bags, not {type(bags).__name__}."
+    expect("The number of rows and of bags to a row", bags.shape, (n_rows, 1))
+    one_hot = np.hstack([np.eye(n)[leaves[:, t]] for t, n in enumerate(n_leaves)])
+    expect("The list of ids, row after row,", bags.ids, np.nonzero(one_hot)[1])
+
+
+@given(st.data(), sizes(1, 3), sizes(1, 2), sizes(1, 2))
+def test_embedding_loss(data, n, n_groups, dim):
+    (predicted, target), share = data.draw(numbers(2, n, n_groups, dim)), data.draw(numbers(n, low=0.5))
+
+    def literal(p):
+        return sum(share[i] * 0.5 * ((p[i] - target[i]) ** 2).sum() for i in range(n))
+
+    loss, gradient = call(gbdt2nn.embedding_loss, predicted=predicted.copy(), target=target.copy(), share=share)
+    expect("The loss", loss, literal(predicted))
+    nudges = np.eye(predicted.size).reshape(-1, *predicted.shape)
+    slopes = [(literal(predicted + nudge) - literal(predicted - nudge)) / 2 for nudge in nudges]
+    expect("The gradient", gradient, np.reshape(slopes, predicted.shape))
+
+
+def small_group(rng):
+    inputs = nn.Sequential()  # hands x on as it is
+    inputs.width = 2
+    return gbdt2nn.GroupNetwork(inputs, [3], nn.Dense(2, 1, rng), 0.0, rng)
+
+
+class BothOutputs(nn.Layer):
+    """A group's output and its embedding side by side, so that both get a gradient."""
+
+    input_gradient = False
+
+    def __init__(self, group):
+        self.group = group
+
+    def forward(self, x, rng=None):
+        y, cache = self.group.forward(x, rng)
+        return np.column_stack([y, cache.embedding]), cache
+
+    def backward(self, d_out, cache):
+        self.group.backward(d_out[:, 0], cache, d_out[:, 1:])
+
+
+@settings(max_examples=25)
+@given(arrays(sizes(), 2), generators())
+def test_group_backward(x, rng):
+    gradients_hold(BothOutputs(small_group(rng)), x, rng)
+
+
+class Scores(nn.Dense):
+    """Stands in for CatNN: one score a row."""
+
+    def forward(self, x, rng=None):
+        return super().forward(x)[0][:, 0], x
+
+    def backward(self, d_out, x):
+        super().backward(d_out[:, None], x)
+
+
+@settings(max_examples=25)
+@given(sizes(), st.sampled_from(["both", "no CatNN", "no GBDT2NN"]), generators())
+@example(2, "no CatNN", np.random.default_rng(0))
+@example(2, "no GBDT2NN", np.random.default_rng(0))
+def test_deepgbm_backward(n, branches, rng):
+    trees = None if branches == "no GBDT2NN" else gbdt2nn.GBDT2NN([small_group(rng)], start=0.5)
+    network = deepgbm.DeepGBMNetwork(trees, None if branches == "no CatNN" else Scores(2, 1, rng), w2=0.5)
+    x = rng.normal(size=(n, 2) if trees else n), rng.normal(size=(n, 2))
+    if trees:  # the offline loss also sends d_embeddings
+        batch = x, rng.normal(size=n), np.ones(n), rng.normal(size=(n, 1, 2))
+        network, x = deepgbm.OfflineLoss(network, nn.SquaredLoss(), beta=0.5), batch
+    gradients_hold(network, x, rng, branches=branches)
+
+
+@given(st.data(), sizes(1, 3), sizes(2, 4), st.sampled_from([2.0, 1.0, 3.5]), generators())
+def test_soft_targets(data, n, n_classes, temperature, rng):
+    from exercises.soft_targets import SoftTargetLoss
+
+    (y, raw), loss = data.draw(numbers(2, n, n_classes)), SoftTargetLoss(temperature)
+    value = call(lambda y, raw, _: loss.value(y, raw), y=y, raw=raw, temperature=temperature)
+    sure = np.eye(n_classes)[y.argmax(axis=1)]
+    plain = SoftTargetLoss(1.0).value(1000 * sure, raw)
+    expect(
+        "At T = 1 and with a teacher who is sure (a score of 1000), the loss", plain, nn.SoftmaxLoss().value(sure, raw)
+    )
+    expect("Where the student agrees with the teacher, the gradient", loss.gradient(y, y + 1), 0 * y)
+    even = loss.value(y, 0 * raw)
+    expect("For a student with no opinion, the loss", even, np.full(n, temperature**2 * np.log(n_classes)))
+    cooled = SoftTargetLoss(1.0).value(y / temperature, raw / temperature)
+    expect("The loss, going by your own at T = 1,", value, temperature**2 * cooled)
+    gradients_hold(loss, (y, raw), rng, temperature=temperature)

@@ -1,0 +1,33 @@
+"""Train the three models on real flights with the library in this folder, and so with your code: python train.py"""
+
+import sys
+import traceback
+from pathlib import Path
+
+import tinygbm
+from distill import DeepGBMClassifier
+from gbcent import GBCENTClassifier
+from tinygbm.tabular import auc
+from tinygbm_lab.data import load_flights
+
+
+def main() -> None:
+    print(f"Using the library in {Path(tinygbm.__file__).parents[1]}")
+    print(
+        "Will a flight arrive late? Guessing scores an AUC of 0.5. The first run waits a minute for Numba.", flush=True
+    )
+    X, late, _ = load_flights(20_000)
+    sides = GBCENTClassifier(user=["carrier", "origin"], item=["dest", "weekday"])
+    for model in (tinygbm.GBDTClassifier(), DeepGBMClassifier(), sides):
+        model.fit(X[::2], late[::2])
+        print(f"{type(model).__name__}: AUC {auc(late[1::2], model.decision_function(X[1::2])):.3f}", flush=True)
+
+
+if __name__ == "__main__":
+    try:
+        main()
+    except Exception:
+        traceback.print_exc(limit=-2)
+        sys.exit(
+            "Training needs every task in the library to be done. Run `tinygbm course check` to see which are left."
+        )
