@@ -26,7 +26,7 @@ def lightgbm(table: Any, retrained: bool) -> Any:
 
 def main() -> None:
     parser = real.table_parser(__doc__)
-    parser.add_argument("--seeds", type=int, default=3)
+    parser.add_argument("--seeds", type=int, default=1)
     options = parser.parse_args()
     for name, table in real.chosen_tables(options):
         if table.period is not None:

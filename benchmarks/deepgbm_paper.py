@@ -28,6 +28,8 @@ def contestants(name: str, table: Any) -> dict[str, Any]:
     models |= {label: deepgbm.paper(source, variant=variant) for label, variant in VARIANTS.items()}
     for network in list(models.values())[1:]:  # the best epoch is kept, and on small tables it comes early
         network.patience = max(5, getattr(network, "beta_decay_epochs", 0) + 1)
+    if source == "criteo":  # its batches are so large that a student takes many epochs to get going
+        models["DeepGBM (D2)"].patience = models["DeepGBM"].patience = None
     models["our defaults"] = deepgbm()
     return {label: m.set_params(validation=real.validation(table), verbose=False) for label, m in models.items()}
 

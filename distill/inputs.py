@@ -4,7 +4,7 @@ import numpy as np
 
 from nn.layer import Layer, Random
 from tinygbm.runtime import Floats, Ints, Records, kernel
-from tinygbm.tabular.state import stored
+from tinygbm.tabular.state import is_array, stored
 
 # One input of the network: clip((x[feature] − center) × slope, low, high), or `missing` where x[feature] is NaN.
 INPUT = np.dtype([("feature", "<i8"), *((name, "<f8") for name in ("center", "slope", "low", "high", "missing"))])
@@ -43,6 +43,10 @@ class Inputs(Layer):
         chosen = inputs[np.isin(inputs["feature"], features)]
         self.features = chosen["feature"].copy()
         self.recipe = np.array([chosen[name] for name in ("center", "slope", "low", "high", "missing")])
+
+    def _is_sound(self) -> bool:
+        typed = is_array(self.features, np.int64, 1) and is_array(self.recipe, np.float64, 2)
+        return typed and self.recipe.shape == (5, len(self.features)) and bool((self.features >= 0).all())
 
     @property
     def width(self) -> int:

@@ -18,7 +18,7 @@ from tinygbm.runtime import Floats, Ints, Records, thread_count
 from tinygbm.split import Rules
 from tinygbm.tabular.progress import Stage
 from tinygbm.tabular.rows import Rows
-from tinygbm.tabular.state import stored
+from tinygbm.tabular.state import is_array, stored
 
 NO_TREE = -1
 
@@ -39,9 +39,13 @@ class CategoryTrees:
 
     @classmethod
     def of(cls, edges: Floats, trees: dict[int, Records]) -> "CategoryTrees":
-        categories, tree_of = np.array(list(trees), np.int64), np.full(max(trees, default=0) + 2, NO_TREE)
+        categories, tree_of = np.array(list(trees), np.int64), np.full(max(trees, default=0) + 2, NO_TREE, np.int64)
         tree_of[categories] = np.arange(len(trees))
         return cls(Forest.of(edges, list(trees.values()), np.zeros(1)), categories, tree_of)
+
+    def _is_sound(self) -> bool:
+        typed = isinstance(self.forest, Forest) and is_array(self.tree_of, np.int64, 1)
+        return typed and bool(((self.tree_of >= NO_TREE) & (self.tree_of < self.forest.n_trees)).all())
 
     def terms(self, numbers: Floats, bags: Bags) -> Floats:
         """The terms of Σ_i T_{a_i}(b), by column: (rows, 1 + fields). b is the row's numbers [GB-CENT CAT-NT]."""

@@ -18,6 +18,9 @@ from tinygbm.tabular.state import stored
 class GBCENTModel(NetworkModel):
     trees: CategoryTrees | None = None
 
+    def _is_sound(self) -> bool:
+        return isinstance(self.trees, CategoryTrees | None)
+
     @property
     def cat_e(self) -> FM:
         return self.network.network  # type: ignore[attr-defined]

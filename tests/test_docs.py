@@ -1,12 +1,15 @@
 import dataclasses
 import re
+import shlex
 
 import matplotlib
 import pytest
 
 from docs import equations
-from tests.helpers import QUICK, ROOT
+from tests.helpers import QUICK, ROOT, shop
 from tinygbm_lab import data
+from tinygbm_lab.cli import main
+from tinygbm_lab.ratings import make_ratings
 
 PAGES = [ROOT / "README.md", ROOT / "CONTRIBUTING.md", *sorted((ROOT / "docs").glob("*.md"))]
 TEXT = {page: page.read_text("utf-8") for page in PAGES}
@@ -32,6 +35,20 @@ def test_the_snippets_run(page, tmp_path, monkeypatch):
     scope = {"__name__": "snippets"}
     for snippet in re.findall(r"```python\n(.*?)```", TEXT[page], re.DOTALL):
         exec(snippet, scope)
+
+
+@pytest.mark.parametrize("page", [page for page in PAGES if "```sh" in TEXT[page]], ids=lambda page: page.name)
+def test_the_commands_run(page, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    X, y = shop(300)
+    for name in ("sales.csv", "april.csv"):
+        X.assign(price=y, date=X.index // 10, id=X.index % 9).to_csv(name, index=False)
+    rows, stars, _, films = make_ratings(500, 20, 100)
+    ratings = rows[["user", "item"]].set_axis(["userId", "movieId"], axis=1)
+    ratings.assign(rating=stars, timestamp=0).to_csv("ratings.csv", index=False)
+    films[["genres"]].assign(movieId=films["item"], title=films["item"]).to_csv("movies.csv", index=False)
+    for line in "".join(re.findall(r"```sh\n(.*?)```", TEXT[page], re.DOTALL)).splitlines():
+        assert main(shlex.split(line)[1:]) == 0, line
 
 
 def test_links_lead_somewhere():

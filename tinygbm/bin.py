@@ -60,11 +60,17 @@ def bin_for_training(X: Floats, edges: Floats) -> Binned:
 
 def to_bins(X: Floats, edges: Floats) -> Ints:
     """X: (rows, features). Returns uint8 (features, rows)."""
+    require_edges(X, edges)
     bins = np.empty(X.shape[::-1], np.uint8)
     step = CHUNK_CELLS // (X.shape[1] + 1) + 1
     for start in range(0, len(X), step):
         _bin_chunk(thread_count(), np.array(X[start : start + step], np.float64, order="C"), edges, bins, start)
     return bins
+
+
+def require_edges(X: Floats, edges: Floats) -> None:
+    if edges.shape != (X.shape[1], N_BINS):
+        raise ValueError(f"edges of the shape {edges.shape} do not fit {X.shape[1]} features")
 
 
 @kernel

@@ -37,6 +37,9 @@ class TreeModel:
     link: str
     learning_rate: float
 
+    def _is_sound(self) -> bool:
+        return isinstance(self.forest, Forest)
+
     def scores(self, rows: Rows) -> Floats:
         return self.forest.scores(self.encoder.transform(rows))
 

@@ -8,9 +8,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from tinygbm.bin import bin_of, to_bins
+from tinygbm.bin import bin_of, require_edges, to_bins
 from tinygbm.runtime import Floats, Ints, Records, kernel, share, team_kernel, thread_count
-from tinygbm.tabular.state import stored
+from tinygbm.tabular.state import is_array, stored
 from tinygbm.tree import LEAF, NODE, goes_left
 
 BLOCK_ROWS = 2048  # a block's bins and positions stay in the processor's cache while every tree passes over it
@@ -32,6 +32,22 @@ class Forest:
         roots = np.cumsum([0, *map(len, trees)], dtype=np.int64)
         return cls(edges, np.concatenate([np.empty(0, NODE), *trees], dtype=NODE), roots, start)
 
+    def _is_sound(self) -> bool:
+        """Whether every path stays inside its tree, and ends. Compiled code follows them without looking."""
+        nodes, roots = self.nodes, self.roots
+        typed = is_array(nodes, NODE, 1) and is_array(roots, np.int64, 1) and is_array(self.start, np.float64, 1)
+        if not (typed and is_array(self.edges, np.float64, 2) and len(self.start) and len(roots)):
+            return False
+        if roots[0] != 0 or roots[-1] != len(nodes) or roots.min() < 0 or roots.max() > len(nodes):
+            return False
+        if not ((sizes := np.diff(roots)) > 0).all() or sizes.max(initial=0) > 2**16:
+            return False
+        tree, splits = np.repeat(np.arange(len(sizes)), sizes), np.flatnonzero(nodes["feature"] != LEAF)
+        left, features = roots[tree[splits]] + nodes["left"][splits], nodes["feature"][splits]
+        inside = (left > splits) & (left + 1 < roots[tree[splits] + 1]) & (features >= 0) & (features < len(self.edges))
+        each_once = np.array_equal(np.sort(np.concatenate([roots[:-1], left, left + 1])), np.arange(len(nodes)))
+        return bool(inside.all() and each_once)
+
     @property
     def n_trees(self) -> int:
         return len(self.roots) - 1
@@ -47,6 +63,7 @@ class Forest:
     def scores(self, X: Floats) -> Floats:
         """ŷ = start + Σ_k f_k(x) [GB-CENT boosting objective]. X: (rows, features). Returns (outputs, rows)."""
         if len(X) < FEW_ROWS:
+            require_edges(X, self.edges)
             return _score_few(self.nodes, self.roots, self.edges, self.start, np.array(X, np.float64, order="C"))
         scores = self.start.repeat(len(X)).reshape(len(self.start), len(X))
         add_trees(thread_count(), self.nodes, self.roots, to_bins(X, self.edges), scores)

@@ -5,12 +5,15 @@ Nothing heavy is imported until a command runs, so that --help does not wait for
 
 import argparse
 import io
+import os
 import sys
+import warnings
 from collections.abc import Sequence
 from importlib.metadata import version
 from pathlib import Path
-from typing import Any
+from typing import Any, NoReturn
 
+from tinygbm_lab.commands.options import add_file_commands
 from tinygbm_lab.course.commands import add_course
 
 DEMO_ROWS, FEWEST_DEMO_ROWS = 50_000, 2_000
@@ -43,19 +46,34 @@ def _run_demo(options: argparse.Namespace) -> int:
     return 0
 
 
+class _Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        self.exit(2, f"{self.prog}: {message} (see --help)\n")
+
+
+def _warn(message: Any, *_: Any, **__: Any) -> None:
+    print(f"Warning: {message}", file=sys.stderr)
+
+
 def main(arguments: Sequence[str] | None = None) -> int:
-    parser = argparse.ArgumentParser(prog="tinygbm", description="Trees and embeddings on tables, from scratch.")
+    parser = _Parser(prog="tinygbm", description="Trees and embeddings on tables, from scratch.")
     parser.add_argument("--version", action="version", version=f"tinygbm {version('tinygbm')}")
     commands = parser.add_subparsers(dest="command", required=True)
     _add_demo(commands)
+    add_file_commands(commands)
     add_course(commands)
     options = parser.parse_args(arguments)
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8")
     try:
-        return int(options.run(options))
-    except (OSError, ValueError, ImportError) as error:
-        print(f"tinygbm: {error}", file=sys.stderr)
+        with warnings.catch_warnings():
+            warnings.showwarning = _warn
+            return int(options.run(options))
+    except BrokenPipeError:  # the reader, such as `head`, has had enough
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 0
+    except (OSError, ValueError, TypeError, ImportError, FloatingPointError, MemoryError) as error:
+        print(f"tinygbm: {' '.join(str(error).splitlines()) or type(error).__name__}", file=sys.stderr)
         return 1
     except KeyboardInterrupt:
         print("tinygbm: interrupted", file=sys.stderr)

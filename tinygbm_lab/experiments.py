@@ -7,19 +7,20 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
+from numba.core import event
 
 from distill import LeafRefit
 from tinygbm.estimator import GBDT
 from tinygbm.tabular import auc, log_loss, rmse
 
-__all__ = ["Comparison", "compare", "compare_online", "measure"]
+__all__ = ["Comparison", "compare", "compare_online", "measure", "permutation_importance"]
 
-Batch = tuple[Any, Any]  # X and y
+Batch = tuple[Any, ...]  # X and y, and perhaps weights: those count in learning, and not in scores
 
 
 def measure(model: Any, batch: Batch) -> dict[str, float]:
     """A fitted model's RMSE; or its AUC (with more than two classes, accuracy) and log loss."""
-    X, y = batch
+    X, y = batch[:2]
     if not hasattr(model, "classes_"):
         return {"RMSE": rmse(y, model.predict(X))}
     probabilities, happened = model.predict_proba(X), np.asarray(y)[:, None] == model.classes_
@@ -28,6 +29,36 @@ def measure(model: Any, batch: Batch) -> dict[str, float]:
         return {"accuracy": float(happened[np.arange(len(happened)), probabilities.argmax(1)].mean()), "log loss": loss}
     both = happened.any(axis=0).all()
     return {"AUC": auc(happened[:, 1], probabilities[:, 1]) if both else np.nan, "log loss": loss}
+
+
+def permutation_importance(model: Any, X: pd.DataFrame, y: Any = None, repeats: int = 3) -> "pd.Series[float]":
+    """How much the log loss or RMSE rises when a column is shuffled; with no y, how far the predictions move."""
+    predict, rng = getattr(model, "predict_proba", model.predict), np.random.default_rng(0)
+
+    def outcome(frame: pd.DataFrame) -> Any:
+        return predict(frame) if y is None else list(measure(model, (frame, y)).values())[-1]
+
+    def change(name: Any) -> float:
+        shuffled = X.copy()
+        shuffled[name] = X[name].array[rng.permutation(len(X))]
+        return float(np.abs(outcome(shuffled) - before).mean() if y is None else outcome(shuffled) - before)
+
+    before = outcome(X)
+    return pd.Series({name: np.mean([change(name) for _ in range(repeats)]) for name in X.columns})
+
+
+class Stopwatch:
+    """Times a block. The time that Numba spends compiling is kept apart."""
+
+    def __enter__(self) -> "Stopwatch":
+        self.listener, self.start = event.TimingListener(), time.perf_counter()
+        event.register("numba:compiler_lock", self.listener)
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        event.unregister("numba:compiler_lock", self.listener)
+        self.compiling = self.listener.duration if self.listener.done else 0.0
+        self.seconds = time.perf_counter() - self.start - self.compiling
 
 
 class Comparison(NamedTuple):
@@ -45,10 +76,9 @@ def compare(models: Mapping[str, Any], train: Batch, test: Batch, seeds: Iterabl
     for name, unfitted in models.items():
         by_epoch = []
         for seed in seeds:
-            start = time.perf_counter()
-            model = _seeded(unfitted, seed).fit(*train)
-            seconds = time.perf_counter() - start
-            runs[name, seed] = measure(model, test) | {"seconds": seconds}
+            with Stopwatch() as watch:
+                model = _seeded(unfitted, seed).fit(*train[:2], **_weights(train))
+            runs[name, seed] = measure(model, test) | {"seconds": watch.seconds}
             if hasattr(model, "history_"):
                 by_epoch.append(model.history_.dropna(subset="valid_score"))
         if any(map(len, by_epoch)):
@@ -72,7 +102,7 @@ def compare_online(
     for seed in seeds:
         scores = {}
         for name, unfitted in models.items():
-            model = _seeded(unfitted, seed).fit(*first)
+            model = _seeded(unfitted, seed).fit(*first[:2], **_weights(first))
             scores[f"{name}, frozen"] = score_periods(model, dict(later))
             if isinstance(model, GBDT):
                 scores[f"{name}, leaves refitted"] = score_periods(LeafRefit(model), dict(later), learn=True)
@@ -90,8 +120,12 @@ def score_periods(
     for period, batch in periods.items():
         scores[period] = score(model, batch)
         if learn:
-            model.partial_fit(*batch)
+            model.partial_fit(*batch[:2], **_weights(batch))
     return pd.DataFrame.from_dict(scores, orient="index")
+
+
+def _weights(batch: Batch) -> dict[str, Any]:
+    return {"sample_weight": batch[2]} if len(batch) > 2 and batch[2] is not None else {}
 
 
 def _seeded(unfitted: Any, seed: int) -> Any:

@@ -1,5 +1,6 @@
 """Every model, variant and baseline by name."""
 
+import os
 from typing import Any
 
 from distill import CatNNClassifier, CatNNRegressor, DeepGBMClassifier, DeepGBMRegressor
@@ -13,8 +14,9 @@ from gbcent import (
     GBCENTRegressor,
 )
 from tinygbm import GBDTClassifier, GBDTRegressor
+from tinygbm.tabular import model_file
 
-__all__ = ["MODELS", "make_model"]
+__all__ = ["MODELS", "load_model", "make_model"]
 
 # For each name: the classifier, the regressor, and the settings that make it this model.
 MODELS: dict[str, tuple[Any, Any, dict[str, Any]]] = {
@@ -28,6 +30,11 @@ MODELS: dict[str, tuple[Any, Any, dict[str, Any]]] = {
         for name in ("fm_s", "fm_d", "svdfeature_s", "svdfeature_d")
     },
 }
+
+
+def load_model(path: str | os.PathLike[str]) -> Any:
+    """The estimator in a model file, whichever it is."""
+    return model_file.read(path, None)
 
 
 def make_model(name: str, classes: bool, **params: Any) -> Any:

@@ -1,11 +1,30 @@
 """Figures. They are drawn without pyplot, so they need no screen and leave the user's own figures alone."""
 
 from collections.abc import Mapping
+from pathlib import Path
 
 import pandas as pd
 from matplotlib.figure import Figure
 
-__all__ = ["curves_figure", "online_figure"]
+__all__ = ["curves_figure", "importance_figure", "online_figure"]
+
+MOST_BARS = 30
+
+
+def check_figure_path(path: Path) -> None:
+    if path.suffix.lower() not in (".png", ".pdf", ".svg") or not path.parent.is_dir():
+        raise ValueError(f"cannot write {path}: name a .png, .pdf or .svg file in a folder that exists")
+
+
+def importance_figure(values: "pd.Series[float]", title: str) -> Figure:
+    """A bar for each of the first 30 values."""
+    shown = values.iloc[:MOST_BARS]
+    figure = Figure(figsize=(8, 1.2 + 0.28 * len(shown)), layout="constrained")
+    axes = figure.subplots()
+    axes.barh(range(len(shown)), shown, tick_label=[_text(str(name)[:40]) for name in shown.index])
+    axes.invert_yaxis()
+    figure.suptitle(_text(title))
+    return figure
 
 
 def curves_figure(curves: pd.DataFrame, metric: str, title: str, levels: Mapping[str, float] | None = None) -> Figure:

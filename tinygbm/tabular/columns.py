@@ -18,6 +18,7 @@ from tinygbm.tabular.state import stored
 
 NUMBERS = {"integer", "integer-na", "floating", "mixed-integer-float", "decimal", "boolean", "complex"}
 DATES, DURATIONS = {"datetime64", "datetime", "date"}, {"timedelta64", "timedelta"}
+MAX_IDS = 20_000_000  # in one column of one table
 COLLECTIONS = (list, tuple, set, frozenset, np.ndarray)
 
 
@@ -69,6 +70,11 @@ def id_text(value: Any) -> str | None:
     return str(value)
 
 
+def _require_few(n_ids: int, column: "pd.Series[Any]") -> None:
+    if n_ids > MAX_IDS:
+        raise ValueError(f"column {column.name!r} has {n_ids:,} different values, and the limit is {MAX_IDS:,}")
+
+
 @stored
 @dataclass
 class Vocabulary:
@@ -87,11 +93,14 @@ class Vocabulary:
                     f"column {column.name!r} holds lists or other collections. Name it in multi_valued; "
                     "otherwise each cell of the argument must be a string or a number"
                 ) from None
+            _require_few(len(values), column)
             texts = [id_text(value) for value in values.tolist()] + ([None] if (codes < 0).any() else [])
             return Field.of(self._number(texts, max_ids)[codes])
         cells = [self._values(cell) for cell in column.tolist()]
         offsets = np.cumsum([0, *map(len, cells)], dtype=np.int64)
-        return Field(self._number(list(chain.from_iterable(cells)), max_ids), offsets, multi_valued=True)
+        texts = list(chain.from_iterable(cells))
+        _require_few(len(set(texts)), column)
+        return Field(self._number(texts, max_ids), offsets, multi_valued=True)
 
     def forget_from(self, size: int) -> None:
         """Take back the ids from `size` on."""

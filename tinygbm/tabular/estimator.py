@@ -18,7 +18,7 @@ from tinygbm.tabular.links import TO_MEAN, both_classes, softmax
 from tinygbm.tabular.metrics import r_squared
 from tinygbm.tabular.options import check_options, choice, flag, is_whole, option, real, whole
 from tinygbm.tabular.progress import COLUMNS, Log
-from tinygbm.tabular.rows import Rows
+from tinygbm.tabular.rows import Field, Rows
 from tinygbm.tabular.sklearn_api import NotFittedError, Parameters, borrowed
 from tinygbm.tabular.state import plain
 
@@ -32,6 +32,7 @@ class Fitted:
     _reader: FrameReader
     _models: list[Any]  # one, or one for each class against the rest
     _history: list[list[Any]]
+    _origin: dict[str, Any]  # how `tinygbm train` read the table
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
@@ -82,7 +83,7 @@ class Estimator(Parameters, Fitted):
                     log.include(own)
             else:
                 new._models.append(new._fit_model(split, rng, log))
-        new._history = log.records
+        new._history, new._origin = log.records, {}
         vars(self).update(new._fitted_state())
         return self
 
@@ -180,6 +181,16 @@ class Estimator(Parameters, Fitted):
     def load(cls: type[Self], path: str | os.PathLike[str]) -> Self:
         """Read a file that `save` wrote. Loading runs no code from it."""
         return model_file.read(path, cls.__name__)
+
+    def _try_out(self) -> None:
+        """Score a blank row and list the history, so that a file whose parts do not fit fails as it is loaded."""
+        fields = [Field.of(np.zeros(1)) for _ in self._reader.categorical]
+        blank = Rows(np.full((1, len(self._reader.numeric)), np.nan), fields, np.zeros(1))
+        with np.errstate(all="ignore"):
+            scores = np.concatenate([model.scores(blank) for model in self._models])
+        if scores.shape != (self._n_classes if self._n_classes > 2 else 1, 1) or not isinstance(self._origin, dict):
+            raise ValueError("it gives the wrong number of scores")
+        pd.DataFrame(self._history, columns=COLUMNS)
 
     def _storable(self: Self) -> Self:
         """Parameters as JSON can hold them. Code, such as a loss object, is kept by name only."""

@@ -15,6 +15,7 @@ from tinygbm.tabular.state import stored
 Name = str | int  # the columns of an array are named by their positions
 Table: TypeAlias = pd.DataFrame | np.ndarray[Any, Any]
 NO_TARGET = np.empty(0)
+MAX_COLUMNS = 10_000
 
 
 def as_table(X: Any) -> Table:
@@ -69,6 +70,8 @@ class FrameReader:
         """Text and category columns are categorical, and so are those named. The vocabularies start empty."""
         if X.shape[1] == 0:
             raise ValueError(f"X has 0 feature(s) (shape={X.shape}) while a minimum of 1 is required.")
+        if X.shape[1] > MAX_COLUMNS:
+            raise ValueError(f"X has {X.shape[1]:,} columns, and the limit is {MAX_COLUMNS:,}. Is it one-hot encoded?")
         frame = X if isinstance(X, pd.DataFrame) else pd.DataFrame(X, copy=False)
         names = column_names(X)
         separators = {} if multi_valued is None else multi_valued

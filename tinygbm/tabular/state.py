@@ -1,7 +1,7 @@
 """Fitted state as JSON plus named arrays.
 
-Only classes marked `@stored` can be written or read back. Reading one fills in its attributes and calls none of
-its code, so a file can name nothing that would run.
+Only classes marked `@stored` can be written or read back. Reading one fills in its attributes, so a file can name
+nothing that would run. A class that holds indices for compiled code has a method `_is_sound`, which must then agree.
 """
 
 from collections.abc import Iterable, Mapping
@@ -26,6 +26,10 @@ def stored(cls: C) -> C:
 
 def is_stored(value: object) -> bool:
     return _CLASSES.get(type(value).__name__) is type(value)
+
+
+def is_array(value: Any, dtype: Any, ndim: int) -> bool:
+    return isinstance(value, np.ndarray) and value.dtype == dtype and value.ndim == ndim
 
 
 def plain(value: Any) -> Any:
@@ -90,5 +94,8 @@ def unpack(packed: Any, arrays: Arrays) -> Any:
                 raise ValueError(f"it holds a {name}, which is unknown here")
             value: Any = object.__new__(_CLASSES[name])
             vars(value).update({key: unpack(item, arrays) for key, item in attributes.items()})
+            hides_code = any(callable(getattr(type(value), key, None)) for key in attributes)
+            if hides_code or (hasattr(value, "_is_sound") and not value._is_sound()):
+                raise ValueError(f"the parts of its {name} do not fit together")
             return value
     return packed
