@@ -23,7 +23,9 @@ COMMANDS = [
 def cost(command: str, folder: str) -> tuple[float, int]:
     """Seconds, and the most resident bytes."""
     start, peak, null = time.perf_counter(), 0, subprocess.DEVNULL
-    process = psutil.Popen([sys.executable, "-m", "tinygbm_lab", *command.split()], cwd=folder, stdout=null, stderr=null)
+    process = psutil.Popen(
+        [sys.executable, "-m", "tinygbm_lab", *command.split()], cwd=folder, stdout=null, stderr=null
+    )
     while process.poll() is None:
         with suppress(psutil.Error):
             peak = max(peak, process.memory_info().rss)

@@ -63,7 +63,7 @@ class Stopwatch:
 
 class Comparison(NamedTuple):
     runs: pd.DataFrame  # by model and seed: the test scores, and the seconds of the fit
-    curves: pd.DataFrame  # by epoch: each network's validation score, averaged over the seeds that got so far
+    curves: pd.DataFrame  # by epoch: each network's validation score, averaged over the seeds, as far as all of them got
 
     def summary(self) -> pd.DataFrame:
         """Each model's mean and standard deviation over the seeds."""
@@ -82,7 +82,8 @@ def compare(models: Mapping[str, Any], train: Batch, test: Batch, seeds: Iterabl
             if hasattr(model, "history_"):
                 by_epoch.append(model.history_.dropna(subset="valid_score"))
         if any(map(len, by_epoch)):
-            curves[name] = pd.concat(by_epoch).groupby("step")["valid_score"].mean()
+            scores = pd.concat(by_epoch).groupby("step")["valid_score"]
+            curves[name] = scores.mean()[scores.size() == scores.size().max()]
     table = pd.DataFrame.from_dict(runs, orient="index").rename_axis(["model", "seed"])
     return Comparison(table, pd.DataFrame(curves).rename_axis("epoch"))
 

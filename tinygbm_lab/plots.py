@@ -64,7 +64,7 @@ def online_figure(scores: pd.DataFrame, metric: str, title: str) -> Figure:
         axes.set_xlabel("period, scored before it is learnt")
         axes.grid(alpha=0.3)
     figure.suptitle(_text(title))
-    figure.legend(loc="outside lower center", ncols=min(len(scores.columns), 5), frameon=False, handlelength=3.5)
+    figure.legend(loc="outside lower center", ncols=min(len(scores.columns), 4), frameon=False, handlelength=3.5)
     return figure
 
 

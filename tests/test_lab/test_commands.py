@@ -101,7 +101,12 @@ def test_time_sorts_the_rows_and_weights_count(tinygbm):
 
 @pytest.mark.parametrize(
     ("model", "more", "words"),
-    [("gbdt", "", "gain"), ("gbdt", "new.csv", "SHAP"), ("gbcent", "new.csv", "term"), ("deepfm", "new.csv", "log loss")],
+    [
+        ("gbdt", "", "gain"),
+        ("gbdt", "new.csv", "SHAP"),
+        ("gbcent", "new.csv", "term"),
+        ("deepfm", "new.csv", "log loss"),
+    ],
 )
 def test_explain_finds_what_matters(tinygbm, model, more, words):
     for name in ("t.csv", "new.csv"):
@@ -122,7 +127,9 @@ def test_two_commands_give_each_users_best_unseen_films(tinygbm, task):
     number = {"userId": rows["user"].str[5:], "movieId": rows["item"].str[5:]}
     ratings = pd.DataFrame({**number, "rating": stars.round(), "timestamp": rows.index}).astype(int)
     ratings.to_csv("ratings.csv", index=False)
-    pd.DataFrame({"movieId": films.index, "title": films["item"], "genres": films["genres"]}).to_csv("movies.csv", index=False)
+    pd.DataFrame({"movieId": films.index, "title": films["item"], "genres": films["genres"]}).to_csv(
+        "movies.csv", index=False
+    )
     sides = "--user userId --item movieId,genres --multi-valued genres"
     assert tinygbm(f"train ratings.csv --join movies.csv:movieId {task} {sides} --set epochs=3 -o m").code == 0
     best = tinygbm("recommend m ratings.csv movies.csv --seen ratings.csv --keep title").table
@@ -134,7 +141,9 @@ def test_two_commands_give_each_users_best_unseen_films(tinygbm, task):
 
 def test_compare_runs_both_experiments(tinygbm):
     X.assign(y=y, day=np.arange(1000) // 10).to_csv("t.csv", index=False)
-    code, out, _ = tinygbm("compare t.csv --target y --time day --models gbdt,gbcent --seeds 2 --periods 3 --sample 600")
+    code, out, _ = tinygbm(
+        "compare t.csv --target y --time day --models gbdt,gbcent --seeds 2 --periods 3 --sample 600"
+    )
     assert code == 0 and "480 rows train" in out and out.count("±") == 2 and "gbcent, updated" in out
     assert Path("tinygbm_epochs.png").exists() and Path("tinygbm_online.png").exists()
 

@@ -38,6 +38,8 @@ SAME = {
     "an empty last column": CLEAN.replace("\n", ",\n"),
     "the header again": CLEAN.replace("\n", "\n" + CLEAN.split("\n")[0] + "\n", 3),
     "days first": ROWS.to_csv(index=False, date_format="%d/%m/%Y"),
+    "named months": ROWS.to_csv(index=False, date_format="%d %b %Y"),
+    "no-break spaces": CLEAN.replace("a, b", "a,\u00a0b", 3),
     "months first": ROWS.to_csv(index=False, date_format="%m/%d/%Y"),
 }
 
@@ -124,13 +126,14 @@ def test_a_few_odd_cells_leave_a_column_numeric(tinygbm):
         ("", "empty"),
         (CLEAN.split("\n")[0], "no rows"),
         (CLEAN + "1,2,3,4,5,6,7\n", "line 302"),
+        (CLEAN + "Total,,9000,,800\n", "row of totals"),
         (CLEAN.replace("size", "code", 1), "'code' twice"),
         (CLEAN.replace("size", "area", 1), "lacks the column(s) ['size']"),
         (ROWS.assign(size="large").to_csv(index=False), "row 1 has 'large'"),
         (ROWS.assign(size="1,234").to_csv(index=False), "--decimal"),
         (ROWS.assign(day="01/02/2024").to_csv(index=False), "day or the month"),
     ],
-    ids=range(8),
+    ids=range(9),
 )
 def test_what_cannot_be_read_is_named_in_one_line(tinygbm, expected, text, cause):
     write("v.csv", text)

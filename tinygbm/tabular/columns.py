@@ -96,11 +96,14 @@ class Vocabulary:
             _require_few(len(values), column)
             texts = [id_text(value) for value in values.tolist()] + ([None] if (codes < 0).any() else [])
             return Field.of(self._number(texts, max_ids)[codes])
-        cells = [self._values(cell) for cell in column.tolist()]
+        codes, distinct = np.arange(len(column)), column
+        if infer_dtype(column, skipna=True) == "string":  # few cells differ, so split each of those once
+            codes, distinct = pd.factorize(column, use_na_sentinel=False)
+        cells = [self._values(cell) for cell in distinct.tolist()]
         offsets = np.cumsum([0, *map(len, cells)], dtype=np.int64)
         texts = list(chain.from_iterable(cells))
         _require_few(len(set(texts)), column)
-        return Field(self._number(texts, max_ids), offsets, multi_valued=True)
+        return Field(self._number(texts, max_ids), offsets, multi_valued=True).take(codes)
 
     def forget_from(self, size: int) -> None:
         """Take back the ids from `size` on."""

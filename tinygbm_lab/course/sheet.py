@@ -32,6 +32,7 @@ Do the tasks in any order: each is checked with our versions of all the others. 
 run `tinygbm course handout .{again}`.
 
 A function marked `@kernel` is compiled by Numba. Use plain loops over numbers and arrays, which it makes fast.
+A helper that it calls needs `@kernel` too.
 """
 
 SET_UP = """import os

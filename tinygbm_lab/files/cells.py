@@ -21,6 +21,9 @@ ODD_SHARE = 0.05  # of a numeric column's cells may be other text
 MONEY = r"[$€£¥]"
 AS_ID = r"0\d+|[-+]?\d{16,}"  # read as a number, it would lose its zeros or its last digits
 ISO_DATE = r"\d{4}[-/]\d\d?[-/]\d\d?(?:[T ].*)?"
+NAMED_DATE = r"(?:\d\d?[ -]MONTH[ -]|MONTH \d\d?, )\d{4}".replace(
+    "MONTH", "(?i:jan|feb|ma[ry]|apr|ju[nl]|aug|sep|oct|nov|dec)[a-z]*"
+)
 OTHER_DATE = r"(\d\d?)[-/.](\d\d?)[-/.](?:\d{4}|\d\d)(?:,? .*)?"
 
 
@@ -30,7 +33,7 @@ def is_text(column: Column) -> bool:
 
 def spelling(value: Any) -> str:
     """One form for the ways in which files write the same id: padded or not, 7 or 7.0, TRUE or 1."""
-    text = normalize("NFC", id_text(value) or "").strip()
+    text = normalize("NFC", id_text(value) or "").replace("\u00a0", " ").strip()
     return TRUTH.get(text.lower()) or re.sub(r"^(-?\d+)[.,]0+$", r"\1", text)
 
 
@@ -80,7 +83,7 @@ class Cells:
 
         if most(_numbers(texts, ".").notna() | _numbers(texts, ",").notna()):
             return "category" if texts.str.fullmatch(AS_ID).any() else "number"
-        return "date" if most(texts.str.match(f"(?:{ISO_DATE}|{OTHER_DATE})$")) else "category"
+        return "date" if most(texts.str.match(f"(?:{ISO_DATE}|{NAMED_DATE}|{OTHER_DATE})$")) else "category"
 
     def convert(self, frame: pd.DataFrame, kinds: dict[str, str]) -> dict[str, Column]:
         """The frame's columns of text that are to be numbers, dates or durations."""
@@ -125,8 +128,10 @@ class Cells:
             )
         options: dict[str, Any] = {"errors": "coerce", "utc": True}
         dates = pd.to_datetime(texts.mask(other), format="ISO8601", **options).dt.as_unit("us")
-        if other.any():
-            dates[other] = pd.to_datetime(texts[other], format="mixed", dayfirst=self.day_first[name], **options)
+        if (other := other | texts.str.fullmatch(NAMED_DATE).astype(bool)).any():
+            dates[other] = pd.to_datetime(
+                texts[other], format="mixed", dayfirst=self.day_first.get(name, False), **options
+            )
         return dates
 
 

@@ -27,6 +27,7 @@ from tinygbm_lab.files import say
 
 CHUNK_CELLS, FIRST_LINES = 2_000_000, 200
 SEPARATORS = "\t;,|"  # of two that fit equally well, the first is the less likely to stand inside a cell
+TOTALS = ("total", "totals", "grand total", "sum")
 SHEETS = (".xlsx", ".xlsm", ".xls", ".ods")
 
 
@@ -55,9 +56,12 @@ def read_chunks(path: str, layout: Layout) -> Iterator[pd.DataFrame]:
     with _naming(path, layout):
         for chunk in read(path, layout):
             if len(chunk):
+                labels = chunk.iloc[-FIRST_LINES:, 0].astype(str).str.strip(" :").str.lower()
                 yield chunk.set_axis(pd.RangeIndex(n_rows + 1, (n_rows := n_rows + len(chunk)) + 1))
     if not n_rows:
         raise ValueError(f"{path} has no rows")
+    if labels.iloc[-1] in TOTALS and labels.isin(TOTALS).sum() == 1 and n_rows > 2:
+        raise ValueError(f"the last row of {path} looks like a row of totals: delete it")
 
 
 @contextmanager
@@ -193,5 +197,5 @@ def _tidy(chunk: pd.DataFrame) -> pd.DataFrame:
 
 
 def _some(names: Sequence[str], word: str) -> str:
-    shown = [repr(name[:40]) for name in names[:12]] + ["..."] * (len(names) > 12)
+    shown = [repr(name[:40]) for name in names[:12]] + [f"{len(names) - 12} more"] * (len(names) > 12)
     return shown[0] if len(shown) == 1 else f"{', '.join(shown[:-1])} {word} {shown[-1]}"
