@@ -26,7 +26,8 @@ def check_gradients(subject: Any, x: Any = None, *, examples: int = 20, seed: in
     """Raise `GradientError`, with the place and the likely slip, unless the derivatives are right.
 
     subject: a layer or whole model, a loss (for `nn` or for the trees), or a Hypothesis strategy that draws
-        layers, or (layer, input) pairs.
+    layers, or (layer, input) pairs.
+
     x: an example input, or a strategy of inputs. Without it, inputs of every shape that the layer accepts are drawn.
     """
     from hypothesis import HealthCheck, Phase, given, settings

@@ -63,7 +63,9 @@ class Stopwatch:
 
 class Comparison(NamedTuple):
     runs: pd.DataFrame  # by model and seed: the test scores, and the seconds of the fit
-    curves: pd.DataFrame  # by epoch: each network's validation score, averaged over the seeds, as far as all of them got
+    curves: (
+        pd.DataFrame
+    )  # by epoch: each network's validation score, averaged over the seeds, as far as all of them got
 
     def summary(self) -> pd.DataFrame:
         """Each model's mean and standard deviation over the seeds."""
