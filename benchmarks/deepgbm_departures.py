@@ -39,7 +39,7 @@ def main() -> None:
     parser = real.table_parser(__doc__)
     parser.add_argument("--seeds", type=int, default=2)
     options = parser.parse_args()
-    for name, whole in real.chosen_tables(options, list(SETTINGS)):
+    for name, whole in real.chosen_tables(options, ["adult", "criteo", "flights"]):
         table = real.sample(whole, MAX_ROWS)
         result = compare(contestants(name, table), *real.train_and_test(table), range(options.seeds))
         scores = result.summary()[real.metric(table)]

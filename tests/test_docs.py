@@ -30,6 +30,8 @@ def test_a_formula_without_code_fails_the_index(monkeypatch):
 def test_the_snippets_run(page, tmp_path, monkeypatch):
     few = data.Flights(*(part[::120] for part in data.load_flights()))
     monkeypatch.setattr(data, "load_flights", lambda n_rows=None: few)
+    monkeypatch.setattr("tinygbm_lab.ratings.make_ratings", lambda: make_ratings(2000, 20, 200))
+    monkeypatch.setattr("distill.leaf_embedding.STEPS", 32)
     monkeypatch.chdir(tmp_path)
     matplotlib.use("agg")
     scope = {"__name__": "snippets"}

@@ -21,7 +21,8 @@ EXEMPT_NETWORKS = {
 
 
 @pytest.mark.filterwarnings("ignore::UserWarning")
-def test_check_estimator(kind):
+def test_check_estimator(kind, monkeypatch):
+    monkeypatch.setattr("distill.leaf_embedding.STEPS", 16)  # it makes hundreds of fits
     trees = "GBDT" in kind.__name__
     estimator = quick(kind) if trees else quick(kind, batch_size=None, epochs=8)
     results = check_estimator(
