@@ -21,7 +21,7 @@ Batch = tuple[Any, ...]  # X and y, and perhaps weights: those count in learning
 def measure(model: Any, batch: Batch) -> dict[str, float]:
     """A fitted model's RMSE; or its AUC (with more than two classes, accuracy) and log loss."""
     X, y = batch[:2]
-    if not hasattr(model, "classes_"):
+    if not (hasattr(model, "classes_") and hasattr(model, "predict_proba")):  # some regressors have one of the two
         return {"RMSE": rmse(y, model.predict(X))}
     probabilities, happened = model.predict_proba(X), np.asarray(y)[:, None] == model.classes_
     loss = log_loss(np.ones(len(happened)), (probabilities * happened).sum(axis=1))
