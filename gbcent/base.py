@@ -44,6 +44,7 @@ class FactorEstimator(NetworkEstimator):
     embedding_learning_rate: float | None = real(None, "(0, inf)")
     id_prior: float = real(15.0, "[0, inf)")
     bias_prior: float = real(5.0, "[0, inf)")
+    update_rate: float = real(0.3, "(0, inf)")
     newcomer_epochs: int = whole(15, 0)
 
     def _fit_cat_e(

@@ -15,6 +15,7 @@ from tinygbm.runtime import Ints
 from tinygbm.tabular.rows import Rows
 
 FIRST_RATE, BATCH_SIZE = 0.1, 8192
+CAUTION = 3.0  # a fit also has early stopping against noise. Here the prior is alone, so it is this much stronger
 
 
 class OnlyRows(AdamW):
@@ -42,6 +43,7 @@ def fit_newcomers(model: NetworkModel, rows: Rows, prior: IdPrior, n_epochs: int
     owners = np.repeat(np.arange(len(rows)), np.diff(bags.offsets[:: bags.shape[1]]))
     rows, optimizer = rows.take(np.unique(owners[new[slots]])), OnlyRows(ids[new])
     objective, data = MeanLoss(model.network, model.scale.loss), (model.inputs(rows), *model.scale.labels(rows))
+    prior = IdPrior({table: CAUTION * strength for table, strength in prior.strengths.items()}, prior.counts)
     for epoch in range(n_epochs):
         optimizer.learning_rate = FIRST_RATE * (1 - epoch / n_epochs)
         train_epoch(objective, data, optimizer, BATCH_SIZE, rng, prior)

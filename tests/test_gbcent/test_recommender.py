@@ -183,6 +183,19 @@ def test_one_update_learns_a_new_users_taste_and_leaves_the_others():
     assert errors[15] < 0.65 * errors[0]
 
 
+@pytest.mark.filterwarnings("ignore:no value in column")
+def test_an_update_does_not_learn_the_noise_of_new_ids_by_heart():
+    rng = np.random.default_rng(0)
+    kind, later = rng.integers(5, size=9000), np.arange(9000) >= 3000
+    frame = pd.DataFrame({"kind": kind, **{c: rng.integers(300, size=9000) + 300 * later for c in "abcdef"}}).astype(
+        str
+    )
+    y = kind + rng.normal(size=9000)
+    fitted = GBCENTRegressor().fit(frame[:3000], y[:3000])
+    frozen = rmse(y[6000:], fitted.predict(frame[6000:]))
+    assert rmse(y[6000:], fitted.partial_fit(frame[3000:6000], y[3000:6000]).predict(frame[6000:])) < 1.05 * frozen
+
+
 def test_paper_gives_the_slides_settings_and_learns():
     fitted = GBCENTRegressor.paper(**SIDES).fit(X[:8000], stars[:8000])
     settings = fitted.n_factors, fitted.min_tree_support, fitted.min_tree_gain, fitted.min_node_split
