@@ -16,7 +16,8 @@ class GradientError(AssertionError):
 def as_dense(grad: Any, shape: tuple[int, ...], place: str) -> Floats:
     """A gradient as an array, once it is known to have the right form."""
     if grad is None:
-        raise GradientError(f"{place}: there is none. backward must set each parameter's grad and return the input's")
+        duty = "return it" if place.endswith((" of the input", " of raw")) else "set that parameter's grad"
+        raise GradientError(f"{place}: there is none. Your code must {duty}")
     if isinstance(grad, RowGradient):
         if len(np.unique(grad.rows)) < len(grad.rows):
             raise GradientError(

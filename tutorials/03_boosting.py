@@ -56,6 +56,10 @@ assert prediction.tolist() == [2.125, 2.125, 5.875, 5.875]
 #
 # The gradient is again the error. The hessian is small where the model is already sure.
 #
+# With several classes, each class $k$ has a score $s_k$ and trees of its own. The *softmax* turns the scores into
+# chances, $p_k = e^{s_k} / \sum_j e^{s_j}$, and the loss is $-\log p_k$ of the true class. Its derivatives with respect
+# to each score are yours to find, in the assignment.
+#
 # ## The library's code
 
 # %%
@@ -118,7 +122,7 @@ assert abs(found - curves[0.05][49, 1]) < 1e-3
 # %% [markdown]
 # ## Exercises
 #
-# 1. Go on with the four rows. Which split does the third tree choose? (It is no longer the middle one.)
+# 1. Go on with the four rows. Which splits are best for the third tree? (Two tie, and the middle one loses.)
 # 2. Counts are often modelled by $l = e^s - y s$. Derive $g$ and $h$, and compare with `PoissonLoss`.
 # 3. Add early stopping to `boost`. Why must the rows that stop it not be the test rows?
 # 4. Assignment 2: `logistic`, `softmax` and `tweedie`.

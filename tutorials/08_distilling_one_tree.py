@@ -87,8 +87,7 @@ assert np.corrcoef(*outputs.values())[0, 1] > 0.97 and len(np.unique(outputs["th
 # ## Exercises
 #
 # 1. A stump asks whether $x \le 3$. Write two scores, each linear in $x$, whose softmax comes as near to it as you
-# like.
-#    What happens to the gradient as it gets nearer?
+#    like. What happens to the gradient as it gets nearer?
 # 2. Distil trees of 32 and of 128 leaves. How does the agreement change?
 # 3. The paper's teachers have 200 trees of 128 leaves. How many outputs would this method need? The next lesson
 #    brings that down.

@@ -94,7 +94,7 @@ assert curve.iloc[-1] < curve.max() - 0.01
 # %% [markdown]
 # As published, the score peaks and then falls, as $\beta$ shrinks and CatNN overfits. The fit keeps the epoch with the
 # best loss. With the defaults, the student does clearly better, and stays close to its teacher. Passing the teacher
-# is possible, but no sure thing: the manual's benchmarks show on which tables it happens.
+# is possible, but no sure thing: on the library's nine benchmark tables it happens four times.
 #
 # ## Inside one prediction
 #

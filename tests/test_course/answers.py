@@ -127,6 +127,7 @@ SLIPS = {
     "other_folds": [(" if fold != folds[i] else 0.0", ""), ("folds[i]] += values[i]", "folds[i]] = values[i]")],
     "earlier_rows": [
         ("for i in order:", "for i in range(len(order)):"),
+        ("np.zeros(_count(groups)), np.empty", "np.zeros(3), np.empty"),
         ("= sums[groups[i]]\n", "= sums[groups[i]] + values[i]\n"),
     ],
     "tweedie": [("return a - b,", "return b - a,"), ("(2 - p) * a - (1 - p) * b", "a + b")],
@@ -157,14 +158,20 @@ SLIPS = {
     "tree_output": [
         ("np.exp(log_softmax(network(X))) @ leaf_values", "leaf_values[network(X).argmax(axis=1)]"),
         ("np.exp(log_softmax(network(X))) @", "network(X) @"),
+        ("log_softmax(network(X))) @", "log_softmax(X)) @"),
     ],
     "multi_hot": [("(np.cumsum(n_leaves) - n_leaves)", "np.arange(len(n_leaves)) * n_leaves[0]"), ("[:, None, :]", "")],
     "embedding_loss": [("share[:, None, None] * ", ""), ("share @ loss.value", "2 * share @ loss.value")],
     "group_backward": [
         (" + d_embedding, cache", ", cache"),
+        (" + d_embedding, cache", " + d_embedding.copy(), cache"),
         ("self.readout.backward(d_out[:, None], cache.embedding)", "d_out[:, None] @ self.readout.weight.value.T"),
     ],
-    "deepgbm_backward": [("w2 * d_out", "d_out"), ("cache.gbdt2nn, d_embeddings)", "cache.gbdt2nn)")],
+    "deepgbm_backward": [
+        ("w2 * d_out", "d_out"),
+        ("cache.gbdt2nn, d_embeddings)", "cache.gbdt2nn)"),
+        ("cache.gbdt2nn, d_embeddings)", "cache.gbdt2nn, d_embeddings.copy())"),
+    ],
     "soft_targets": [("return T * (", "return T**2 * ("), ("log_softmax(y / T)", "log_softmax(y)")],
     "factor_forward": [
         ('"rk,rk->r"', '"rk,sk->r"'),

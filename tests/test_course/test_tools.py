@@ -93,6 +93,18 @@ def test_an_answer_that_runs_wild_fails_with_the_reason(body, words, seconds):
     )
 
 
+@pytest.mark.parametrize(("name", "body"), [("softmax", "p = softmax(raw)"), ("embedding_loss", "return 0.0")])
+def test_a_forgotten_return_is_named(name, body):
+    assert "Is a return missing" in run_task(COURSE, TASKS[name], with_body(name, body).encode(), 0, 120).reason
+
+
+def test_training_with_tasks_left_names_them(tmp_path):
+    course("handout", tmp_path, "--assignment", 2)
+    done = subprocess.run([sys.executable, "train.py"], cwd=tmp_path, capture_output=True, text=True)
+    assert done.returncode == 1 and "Traceback" not in done.stderr
+    assert done.stderr.strip().endswith("Still blank: logistic, softmax, other_folds, earlier_rows.")
+
+
 def test_a_class_is_graded_from_folders_and_zips_and_one_broken_task_spoils_no_other(tmp_path, capsys):
     room, tasks = tmp_path / "class", COURSE.of([6])
     course("handout", room / "=blank", "--assignment", 6)

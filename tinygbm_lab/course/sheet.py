@@ -21,7 +21,9 @@ pip install install/{wheel}
 tinygbm course check {first}
 ```
 
-1. Read the lesson that a task names. They are in `lessons/`, as notebooks and as scripts.
+1. Read the lesson that a task names. Run it as `python lessons/NAME.py`, or open its notebook (`pip install
+   notebook`). Lessons run the installed, finished library, and print some of the functions that you are to write: close
+   the lesson before you write yours.
 2. Write the function. Helpers of your own go in the same file. Use NumPy and the library, and nothing like SciPy.
 3. Run `tinygbm course check TASK`, or leave the name out to check all. A failure shows the smallest input that
    fails, and a hint. The tests are in `tests/`; the grader runs its own copy of them on fresh random inputs.

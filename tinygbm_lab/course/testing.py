@@ -2,6 +2,7 @@
 
 import copy
 import random
+import traceback
 from collections.abc import Callable, Mapping
 from typing import Any
 
@@ -83,6 +84,7 @@ def judge_property(test: Callable[[Any], None], right: Mapping[str, Any], wrong:
         try:
             test(lambda *arguments: version(*arguments))  # noqa: B023
         except AssertionError as error:
-            assert name in wrong, f"Your test fails a version that is right: {name}. It said: {str(error)[:300]}"
+            said = str(error)[:300] or traceback.extract_tb(error.__traceback__)[-1].line
+            assert name in wrong, f"Your test fails a version that is right: {name}. It said: {said}"
         else:
             assert name in right, f"Your test passes a version with a bug: {name}."

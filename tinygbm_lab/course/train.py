@@ -1,5 +1,7 @@
 """Train the three models on real flights with the library in this folder, and so with your code: python train.py"""
 
+import json
+import re
 import sys
 import traceback
 from pathlib import Path
@@ -9,6 +11,13 @@ from distill import DeepGBMClassifier
 from gbcent import GBCENTClassifier
 from tinygbm.tabular import auc
 from tinygbm_lab.data import load_flights
+
+
+def unfinished_tasks() -> list[str]:
+    folder = Path(__file__).parent
+    files = json.loads((folder / "handout.json").read_text("utf-8"))["files"]
+    texts = [(folder / name).read_text("utf-8", "replace") for name in files if not name.startswith("exercises/")]
+    return re.findall(r"raise NotImplementedError  # your turn: task (\S+)", "".join(texts))
 
 
 def main() -> None:
@@ -27,7 +36,7 @@ if __name__ == "__main__":
     try:
         main()
     except Exception:
+        if left := unfinished_tasks():
+            sys.exit(f"Training needs every task in the library to be done. Still blank: {', '.join(left)}.")
         traceback.print_exc(limit=-2)
-        sys.exit(
-            "Training needs every task in the library to be done. Run `tinygbm course check` to see which are left."
-        )
+        sys.exit("Training failed. Run `tinygbm course check` to find the task at fault.")

@@ -134,6 +134,8 @@ def explain(error: BaseException, job: dict[str, Any]) -> str:
         )
     elif not isinstance(error, AssertionError) or not text:
         text = f"{type(error).__name__}: {text}"
+        if not lines and re.search("NoneType|unpack", text):  # raised by whoever took the answer's result
+            text += "\nIs a return missing, or a part of what it should return? The signature tells what that is."
     parts, code = [text[:SHOWN]], Path(job["answer"]).read_text("utf-8-sig", errors="replace").split("\n")
     if known := [line for line in lines if line and line <= len(code)]:
         parts.append(f"At {job['file']}, line {known[-1]}:\n    {code[known[-1] - 1].strip()}")

@@ -29,9 +29,16 @@ def test_other_folds(data, n):
     expect("The result", call(statistics.other_folds, groups=groups, folds=folds, values=values), wanted)
 
 
+def test_other_folds__many_rows():
+    """A loop over pairs of rows runs out of time here."""
+    rows = np.arange(1_000_000)
+    found = statistics.other_folds(rows // 100, rows % 10, np.ones(len(rows)))
+    expect("For 10,000 groups, each with ten 1s in each fold, the result", found, np.full(len(rows), 90))
+
+
 @given(st.data(), sizes(1, 8))
 def test_earlier_rows(data, n):
-    groups, values = data.draw(whole_numbers(n, below=3)), data.draw(numbers(n))
+    groups, values = data.draw(whole_numbers(n, below=3)) * data.draw(sizes(1, 500)), data.draw(numbers(n))
     order = data.draw(st.permutations(range(n)))
     wanted = [sum(values[j] for j in order[: order.index(i)] if groups[j] == groups[i]) for i in range(n)]
     expect("The result", call(statistics.earlier_rows, groups=groups, order=np.array(order), values=values), wanted)

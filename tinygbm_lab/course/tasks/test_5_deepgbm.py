@@ -18,6 +18,9 @@ def test_tree_output(data, n_rows, n_leaves, shift):
     identity = nn.Sequential()  # so X is the leaves' scores
     wanted = [np.average(q, weights=np.exp(row)) for row in scores]
     expect("The output", call(single_tree.tree_output, identity, X=scores + shift, leaf_values=q), wanted)
+    found = call(lambda X, q: single_tree.tree_output(nn.ReLU(), X, q), X=scores, leaf_values=q)
+    wanted = [np.average(q, weights=np.exp(row.clip(0))) for row in scores]
+    expect("With a ReLU for a network, the output", found, wanted)
 
 
 @given(st.data(), st.lists(sizes(1, 4), min_size=1, max_size=4), sizes(1, 3))
@@ -52,10 +55,12 @@ def test_embedding_loss(data, n, n_groups, dim):
 def small_group(rng):
     inputs = nn.Sequential()  # hands x on as it is
     inputs.width = 2
-    return gbdt2nn.GroupNetwork(inputs, [3], nn.Dense(2, 1, rng), 0.0, rng)
+    group = gbdt2nn.GroupNetwork(inputs, [3], nn.Dense(2, 1, rng), 0.0, rng)
+    group.input_gradient = False
+    return group
 
 
-class BothOutputs(nn.Layer):
+class GroupAndEmbedding(nn.Layer):
     """A group's output and its embedding side by side, so that both get a gradient."""
 
     input_gradient = False
@@ -74,7 +79,8 @@ class BothOutputs(nn.Layer):
 @settings(max_examples=25)
 @given(arrays(sizes(), 2), generators())
 def test_group_backward(x, rng):
-    gradients_hold(BothOutputs(small_group(rng)), x, rng)
+    gradients_hold(small_group(rng), x, rng, d_embedding=0.0)
+    gradients_hold(GroupAndEmbedding(small_group(rng)), x, rng, d_embedding="an array")
 
 
 class Scores(nn.Dense):
@@ -95,10 +101,11 @@ def test_deepgbm_backward(n, branches, rng):
     trees = None if branches == "no GBDT2NN" else gbdt2nn.GBDT2NN([small_group(rng)], start=0.5)
     network = deepgbm.DeepGBMNetwork(trees, None if branches == "no CatNN" else Scores(2, 1, rng), w2=0.5)
     x = rng.normal(size=(n, 2) if trees else n), rng.normal(size=(n, 2))
+    gradients_hold(network, x, rng, branches=branches, d_embeddings=None)
     if trees:  # the offline loss also sends d_embeddings
         batch = x, rng.normal(size=n), np.ones(n), rng.normal(size=(n, 1, 2))
-        network, x = deepgbm.OfflineLoss(network, nn.SquaredLoss(), beta=0.5), batch
-    gradients_hold(network, x, rng, branches=branches)
+        offline = deepgbm.OfflineLoss(network, nn.SquaredLoss(), beta=0.5)
+        gradients_hold(offline, batch, rng, branches=branches, d_embeddings="an array")
 
 
 @given(st.data(), sizes(1, 3), sizes(2, 4), st.sampled_from([2.0, 1.0, 3.5]), generators())
@@ -106,12 +113,10 @@ def test_soft_targets(data, n, n_classes, temperature, rng):
     from exercises.soft_targets import SoftTargetLoss
 
     (y, raw), loss = data.draw(numbers(2, n, n_classes)), SoftTargetLoss(temperature)
-    value = call(lambda y, raw, _: loss.value(y, raw), y=y, raw=raw, temperature=temperature)
     sure = np.eye(n_classes)[y.argmax(axis=1)]
-    plain = SoftTargetLoss(1.0).value(1000 * sure, raw)
-    expect(
-        "At T = 1 and with a teacher who is sure (a score of 1000), the loss", plain, nn.SoftmaxLoss().value(sure, raw)
-    )
+    plain = call(lambda y, raw, T: SoftTargetLoss(T).value(y, raw), y=1000 * sure, raw=raw, temperature=1.0)
+    expect("With a teacher who is sure, the loss", plain, nn.SoftmaxLoss().value(sure, raw))
+    value = call(lambda y, raw, _: loss.value(y, raw), y=y, raw=raw, temperature=temperature)
     expect("Where the student agrees with the teacher, the gradient", loss.gradient(y, y + 1), 0 * y)
     even = loss.value(y, 0 * raw)
     expect("For a student with no opinion, the loss", even, np.full(n, temperature**2 * np.log(n_classes)))
