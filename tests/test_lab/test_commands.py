@@ -45,6 +45,25 @@ def test_predict_keeps_the_order_and_writes_text_as_text(tinygbm):
     assert_allclose(found.iloc[:, 3:], load_model("m").predict_proba(X[700:]), atol=1e-6)
 
 
+def test_no_output_replaces_a_table_or_belies_its_name(tinygbm):
+    tinygbm(NETWORK)
+    before = Path("new.csv").read_bytes()
+    assert "name of a table" in tinygbm(NETWORK.replace("-o m", "-o new.csv")).err
+    assert "name of a table" in tinygbm("update m t.csv -o new.csv").err
+    assert "plain CSV" in tinygbm("predict m new.csv -o out.xlsx").err
+    with open("new.csv", "rb") as rows:
+        command = [sys.executable, "-m", "tinygbm_lab", "predict", "m", "-", "-o", "new.csv"]
+        done = subprocess.run(command, stdin=rows, capture_output=True, text=True)
+    assert "one of the inputs" in done.stderr and Path("new.csv").read_bytes() == before
+
+
+def test_a_forgotten_join_and_a_model_with_no_trees_get_advice(tinygbm):
+    ROWS[["city"]].drop_duplicates().assign(zone="north").to_csv("side.csv", index=False)
+    assert tinygbm("train t.csv --target sold --join side.csv:city --model cat_e --set epochs=1 -o m").code == 0
+    assert "trained with --join" in tinygbm("predict m new.csv").err
+    assert "no trees to count" in tinygbm("explain m").err
+
+
 def test_predict_works_in_a_pipe(tinygbm):
     tinygbm(NETWORK)
     command = [sys.executable, "-m", "tinygbm_lab", "predict", Path("m").resolve(), "-"]

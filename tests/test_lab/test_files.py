@@ -10,6 +10,7 @@ from numpy.testing import assert_allclose
 
 from tinygbm import GBDTRegressor
 from tinygbm_lab.files import tables
+from tinygbm_lab.files.cells import Cells
 from tinygbm_lab.models import load_model
 
 rng = np.random.default_rng(0)
@@ -39,6 +40,7 @@ SAME = {
     "the header again": CLEAN.replace("\n", "\n" + CLEAN.split("\n")[0] + "\n", 3),
     "days first": ROWS.to_csv(index=False, date_format="%d/%m/%Y"),
     "named months": ROWS.to_csv(index=False, date_format="%d %b %Y"),
+    "Excel's short dates": ROWS.to_csv(index=False, date_format="%d-%b-%y"),
     "no-break spaces": CLEAN.replace("a, b", "a,\u00a0b", 3),
     "months first": ROWS.to_csv(index=False, date_format="%m/%d/%Y"),
 }
@@ -127,18 +129,50 @@ def test_a_few_odd_cells_leave_a_column_numeric(tinygbm):
         (CLEAN.split("\n")[0], "no rows"),
         (CLEAN + "1,2,3,4,5,6,7\n", "line 302"),
         (CLEAN + "Total,,9000,,800\n", "row of totals"),
+        (CLEAN + f",,{ROWS['size'].sum():.2f},,\n", "row of totals"),
+        (ROWS.assign(size="2.965").to_csv(index=False, sep=";"), "--decimal"),
+        (ROWS.assign(size=["2.960", "950"] * 150).to_csv(index=False), "--decimal"),
         (CLEAN.replace("size", "code", 1), "'code' twice"),
         (CLEAN.replace("size", "area", 1), "lacks the column(s) ['size']"),
         (ROWS.assign(size="large").to_csv(index=False), "row 1 has 'large'"),
         (ROWS.assign(size="1,234").to_csv(index=False), "--decimal"),
         (ROWS.assign(day="01/02/2024").to_csv(index=False), "day or the month"),
     ],
-    ids=range(9),
+    ids=range(12),
 )
 def test_what_cannot_be_read_is_named_in_one_line(tinygbm, expected, text, cause):
     write("v.csv", text)
     code, _, err = tinygbm("predict m v.csv -o out.csv")
     assert code == 1 and cause in err and err.count("\n") == 1 and not Path("out.csv").exists()
+
+
+def test_brackets_are_a_loss_and_three_decimals_stay_decimals():
+    frame = pd.DataFrame({"a": ["(1,200)", "($5)", "1,300.5"]}, dtype="string")
+    assert Cells().convert(frame, {"a": "number"})["a"].tolist() == [-1200, -5, 1300.5]
+    frame = pd.DataFrame({"a": ["1.230", "950.000"]}, dtype="string")
+    assert Cells().convert(frame, {"a": "number"})["a"].tolist() == [1.23, 950]
+
+
+def test_thousands_points_are_asked_about_in_training_too(tinygbm):
+    ROWS.assign(size="2.965", price=np.arange(300)).to_csv("v.csv", index=False, sep=";")
+    assert "--decimal" in tinygbm(TRAIN, "v.csv").err and tinygbm(TRAIN, "v.csv", "--decimal", ",").code == 0
+
+
+def test_numbers_that_become_categories_are_named(tinygbm):
+    ROWS.assign(size=["unknown"] * 30 + [*ROWS["size"][30:]]).to_csv("v.csv", index=False)
+    assert (
+        "'size' is read as categories, since too many cells are no numbers, such as 'unknown'"
+        in tinygbm(TRAIN, "v.csv").err
+    )
+
+
+def test_dropped_zeros_and_empty_rows_are_named(tinygbm):
+    write("t.csv", CLEAN.replace("\n12,", "\n012,"))
+    tinygbm(TRAIN, "t.csv")
+    assert tinygbm("predict m t.csv").err == ""
+    write("v.csv", CLEAN + ",,,,\n")
+    err = tinygbm("predict m v.csv").err
+    assert "'12' is new in 'code', but '012' is known" in err and "1 row(s) whose cells are all empty" in err
 
 
 def test_a_missing_engine_is_named(tinygbm, expected, monkeypatch):

@@ -37,6 +37,7 @@ def compare(options: argparse.Namespace) -> None:
     )
     if not (curves := pd.concat([result.curves for result in results], axis=1)).empty:
         metric = "RMSE" if table.task == "regression" else "AUC"
+        curves = curves.rename(columns={"gbcent": "gbcent, before its trees"})
         curves_figure(curves, metric, "Learning curves").savefig(path := options.output / "tinygbm_epochs.png", dpi=120)
         say(f"Saved {path}")
 

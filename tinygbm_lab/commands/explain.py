@@ -37,6 +37,8 @@ def _without_rows(model: Any) -> tuple[str, Any]:
     if isinstance(model, GBDT):
         return "Each column's share of the trees' gain", pd.Series(model.feature_importances_, model._reader.names)
     if isinstance(model, GBCENT):
+        if not model.trees_per_column_.any():
+            raise ValueError("this model has no trees to count: give a FILE, to see the terms of its score")
         return "The trees that each column kept", model.trees_per_column_
     raise ValueError("this model is explained by shuffling the columns of some rows: give a FILE too")
 
@@ -44,7 +46,6 @@ def _without_rows(model: Any) -> tuple[str, Any]:
 def _on_rows(model: Any, options: argparse.Namespace) -> tuple[str, Any]:
     reader = ModelReader(model, options)
     rows = random_rows(reader.chunks([options.file]), MOST_ROWS)
-    rows.attrs["path"] = options.file
     if isinstance(model, GBDT | GBCENT):
         sizes = model.explain(reader.features(rows)).abs().mean().groupby(level=-1, sort=False).mean().drop(BASELINE)
         what = "each column's SHAP value" if isinstance(model, GBDT) else "each term of the score"

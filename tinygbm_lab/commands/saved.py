@@ -10,7 +10,7 @@ import pandas as pd
 from gbcent import with_negatives
 from tinygbm_lab.commands.source import read_rows, require
 from tinygbm_lab.files import say
-from tinygbm_lab.files.cells import Cells, as_categories, is_text
+from tinygbm_lab.files.cells import Cells, Column, as_categories, is_text
 from tinygbm_lab.files.tables import Layout
 
 
@@ -28,6 +28,7 @@ class ModelReader:
         self.target = getattr(options, "target", None) or self.origin.get("target")
         self.names = {str(name): name for name in model._reader.names}  # a model fitted on an array has numbers
         self._cells: dict[str, Cells] = {}
+        self._padded: dict[Any, dict[str, str]] = {}  # by column: from 7 to 007, where only the latter is known
 
     def chunks(self, paths: Sequence[str], more: Sequence[str] = ()) -> Iterator[pd.DataFrame]:
         wanted = [*self.names, *more, *filter(None, [self.target, self.origin.get("weight")])]
@@ -38,7 +39,8 @@ class ModelReader:
     def features(self, chunk: pd.DataFrame, partly: bool = False) -> pd.DataFrame:
         """The model's columns; `partly`, those of them that are there."""
         if not partly:
-            require(chunk, list(self.names), chunk.attrs["path"])
+            hint = ". The model was trained with --join: give that here too" * bool(self.origin.get("joined"))
+            require(chunk, list(self.names), chunk.attrs["path"], "" if self.options.join else hint)
         reader, present = self.model._reader, {text: name for text, name in self.names.items() if text in chunk.columns}
         columns = self.cells(chunk).convert(
             chunk, {t: reader.numeric.get(name, "category") for t, name in present.items()}
@@ -46,7 +48,19 @@ class ModelReader:
         for text, name in present.items():
             if text not in columns and is_text(chunk[text]):
                 columns[text] = as_categories(chunk[text], reader.categorical[name].ids)
+                self._warn_of_lost_zeros(name, columns[text])
         return pd.DataFrame({name: columns.get(text, chunk[text]) for text, name in present.items()})
+
+    def _warn_of_lost_zeros(self, name: Any, column: Column) -> None:
+        if name not in self._padded:
+            ids = self.model._reader.categorical[name].ids
+            padded = (key for key in ids if isinstance(key, str) and key[:1] == "0" and key.isdigit())
+            self._padded[name] = {key.lstrip("0"): key for key in padded if key.lstrip("0") not in ids}
+        if (known := self._padded[name]) and (bare := next((v for v in column.unique() if v in known), None)):
+            say(
+                f"Warning: {bare!r} is new in {name!r}, but {known[bare]!r} is known. Did a spreadsheet drop the zeros?"
+            )
+            known.clear()
 
     def labelled(self, chunk: pd.DataFrame) -> Labelled:
         X, path = self.features(chunk), chunk.attrs["path"]

@@ -20,6 +20,7 @@ def read_rows(paths: Sequence[str], layout: Layout, options: argparse.Namespace)
     for path in paths:
         unmatched = 0
         for chunk in read_chunks(path, layout):
+            attrs = chunk.attrs | {"path": path}
             for key, side in sides:
                 require(chunk, [key], path)
                 keys = as_categories(chunk[key])
@@ -31,17 +32,17 @@ def read_rows(paths: Sequence[str], layout: Layout, options: argparse.Namespace)
             ]
             require(chunk, columns, path)
             chunk = chunk[columns]
-            chunk.attrs["path"] = path
+            chunk.attrs = attrs
             yield chunk
         layout = replace(layout, wanted=[*layout.wanted, *columns])
         if unmatched:
             say(f"{unmatched:,} row(s) of {path} have no match in a joined file, so its columns are missing there.")
 
 
-def require(frame: pd.DataFrame, names: Sequence[str], path: str) -> None:
+def require(frame: pd.DataFrame, names: Sequence[str], path: str, hint: str = "") -> None:
     if missing := [name for name in names if name not in frame.columns]:
         has = ", ".join(map(repr, frame.columns[:30])) + ", ..." * (frame.shape[1] > 30)
-        raise ValueError(f"{path} lacks the column(s) {missing[:10]}. It has {has}")
+        raise ValueError(f"{path} lacks the column(s) {missing[:10]}. It has {has}{hint}")
 
 
 def _side(join: str, layout: Layout) -> tuple[str, pd.DataFrame]:
@@ -78,5 +79,5 @@ def random_rows(chunks: Iterator[pd.DataFrame], n_rows: int | None, labels: str 
             kept = np.sort(np.argsort(lots, kind="stable")[:n_rows])
             parts, lots = [pd.concat(parts).iloc[kept]], lots[kept]
     rows = pd.concat(parts)
-    rows.attrs["rows read"] = n_seen
+    rows.attrs = chunk.attrs | {"rows read": n_seen}
     return rows

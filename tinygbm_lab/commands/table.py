@@ -104,7 +104,7 @@ def read_table(paths: Sequence[str], options: argparse.Namespace) -> Table:
         labelled,
         task,
         options,
-        origin | {"task": task, "day_first": cells.day_first},
+        origin | {"task": task, "day_first": cells.day_first, "joined": bool(options.join)},
         rows.index,
         rows.attrs["rows read"],
     )

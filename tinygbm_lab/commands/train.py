@@ -18,7 +18,7 @@ HELD_OUT, FEWEST_HELD_OUT = 0.1, 10
 
 
 def train(options: argparse.Namespace) -> None:
-    check_output(options.output, [*options.files, *(join.rpartition(":")[0] for join in options.join)])
+    check_output(options.output, [*options.files, *(join.rpartition(":")[0] for join in options.join)], model=True)
     name = options.model or ("gbcent" if options.user else "deepgbm")
     if hasattr(make_model(name, True), "partial_fit") and options.sample and "-" in options.files:
         raise ValueError("--sample reads the rows twice, so it needs a file and not a pipe")

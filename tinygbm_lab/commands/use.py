@@ -48,7 +48,7 @@ def evaluate(options: argparse.Namespace) -> None:
 def update(options: argparse.Namespace) -> None:
     """The file is replaced only at the very end, and in one step."""
     output = options.output or options.model
-    check_output(output, [*options.files, *(join.rpartition(":")[0] for join in options.join)])
+    check_output(output, [*options.files, *(join.rpartition(":")[0] for join in options.join)], model=True)
     model = load_model(options.model)
     if not hasattr(model, "partial_fit"):
         raise ValueError(f"{options.model} holds trees, which cannot be updated: train again, or use --model deepgbm")

@@ -21,7 +21,7 @@ ODD_SHARE = 0.05  # of a numeric column's cells may be other text
 MONEY = r"[$€£¥]"
 AS_ID = r"0\d+|[-+]?\d{16,}"  # read as a number, it would lose its zeros or its last digits
 ISO_DATE = r"\d{4}[-/]\d\d?[-/]\d\d?(?:[T ].*)?"
-NAMED_DATE = r"(?:\d\d?[ -]MONTH[ -]|MONTH \d\d?, )\d{4}".replace(
+NAMED_DATE = r"(?:\d\d?[ -]MONTH[ -]|MONTH \d\d?, )\d{4}|\d\d?-MONTH-\d\d".replace(
     "MONTH", "(?i:jan|feb|ma[ry]|apr|ju[nl]|aug|sep|oct|nov|dec)[a-z]*"
 )
 OTHER_DATE = r"(\d\d?)[-/.](\d\d?)[-/.](?:\d{4}|\d\d)(?:,? .*)?"
@@ -81,8 +81,13 @@ class Cells:
         def most(fits: Column) -> bool:
             return bool(np.average(fits, weights=weights) >= 1 - ODD_SHARE and fits.mean() >= 0.5)
 
-        if most(_numbers(texts, ".").notna() | _numbers(texts, ",").notna()):
+        if most(numbers := _numbers(texts, ".").notna() | _numbers(texts, ",").notna()):
             return "category" if texts.str.fullmatch(AS_ID).any() else "number"
+        if numbers.mean() > 0.9:
+            say(
+                f"Warning: {column.name!r} is read as categories, since too many cells are no numbers, such as "
+                f"{texts[~numbers].iloc[0][:40]!r}. If it holds numbers, empty those cells."
+            )
         return "date" if most(texts.str.match(f"(?:{ISO_DATE}|{NAMED_DATE}|{OTHER_DATE})$")) else "category"
 
     def convert(self, frame: pd.DataFrame, kinds: dict[str, str]) -> dict[str, Column]:
@@ -90,7 +95,8 @@ class Cells:
         todo = {name: kind for name, kind in kinds.items() if kind != "category" and is_text(frame[name])}
         distinct = {name: pd.factorize(frame[name].fillna("")) for name in todo}
         texts = {name: pd.Series(values, dtype=object, name=name).str.strip() for name, (_, values) in distinct.items()}
-        self.decimal = self.decimal or _decimal_mark([texts[name] for name in todo if todo[name] == "number"])
+        numeric = [texts[name] for name in todo if todo[name] == "number"]
+        self.decimal = self.decimal or _decimal_mark(numeric, semicolons=frame.attrs.get("sep") == ";")
         converted = {}
         for name, kind in todo.items():
             if kind == "number":
@@ -107,7 +113,7 @@ class Cells:
         lost, name = lost[lost != ""], str(column.name)
         odd = lost[~lost.str.lower().isin(MISSING)]
         if len(odd) > ODD_SHARE * len(column):
-            hint = " If its decimal mark differs, give --decimal." * (kind == "number")
+            hint = " If its decimal mark differs, give --decimal." * (kind == "number" and odd.iloc[0][0].isdigit())
             raise ValueError(
                 f"column {name!r} must hold {kind}s, but row {odd.index[0]} has {odd.iloc[0][:40]!r}.{hint}"
             )
@@ -136,7 +142,7 @@ class Cells:
 
 
 def _numbers(texts: Column, decimal: str) -> Column:
-    """NaN where a text is no number. Marks between thousands, a currency sign and a per cent sign are understood."""
+    """NaN where a text is no number. It may have thousands marks, a currency or % sign, or brackets for minus."""
     values = pd.to_numeric(
         texts if decimal == "." else texts.mask(texts.str.contains(".", regex=False)), errors="coerce"
     )
@@ -147,6 +153,7 @@ def _numbers(texts: Column, decimal: str) -> Column:
         .replace(TRUTH)
         .str.replace("−", "-")
         .str.replace(rf"\s*{MONEY}\s*", "", regex=True)
+        .str.replace(r"^\((.+)\)$", r"-\1", regex=True)
     )
     between = "[, '\u00a0\u202f]" if decimal == "." else "[. '\u00a0\u202f]"
     form = rf"[-+]?(?:[1-9]\d{{0,2}}(?:{between}\d{{3}})+|\d*)(?:[{decimal}]\d*)?(?:e[-+]?\d+)?\s*%?"
@@ -156,18 +163,28 @@ def _numbers(texts: Column, decimal: str) -> Column:
     return values
 
 
-def _decimal_mark(columns: list[Column]) -> str | None:
-    """Going by the cells that make sense in only one way. None while nothing tells."""
+def _decimal_mark(columns: list[Column], semicolons: bool) -> str | None:
+    """Going by the cells that make sense in only one way. None while nothing tells.
+
+    1.234 is a decimal, unless something speaks against it: semicolons between the cells, or 1.230 beside 950.
+    """
     votes, doubtful = {".": 0, ",": 0}, None
     for texts in columns:
         marked = texts[texts.str.contains("[.,]").astype(bool)][:1000]
         with_point, with_comma = (_numbers(marked, mark).notna() for mark in ".,")
         votes["."] += (with_point & ~with_comma).sum()
         votes[","] += (with_comma & ~with_point).sum()
-        if len(either := marked[with_point & with_comma & marked.str.contains(",").astype(bool)]):
+        either = marked[with_point & with_comma]
+        if len(either) and (
+            semicolons
+            or either.str.contains(",").any()
+            or (either.str.endswith("0").any() and texts.str.fullmatch(r"[1-9]\d\d").any())
+        ):
             doubtful = f"{either.iloc[0]!r} in column {texts.name!r}"
     if any(votes.values()):
         return max(votes, key=lambda mark: votes[mark])
     if doubtful:
-        raise ValueError(f"is the comma of {doubtful} a decimal mark? Say which is, with --decimal , or --decimal .")
+        raise ValueError(
+            f"does {doubtful} mark decimals or thousands? Name the decimal mark: --decimal , or --decimal ."
+        )
     return None

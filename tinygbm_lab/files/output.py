@@ -9,6 +9,11 @@ from typing import Any, TextIO
 
 import pandas as pd
 
+from tinygbm_lab.files.tables import SHEETS
+
+STDIN = 0  # its file descriptor
+OTHER_TABLES = (".tsv", ".gz", ".bz2", ".xz", ".parquet", ".pq", *SHEETS)
+
 
 def as_text(cell: Any) -> Any:
     """A spreadsheet runs a cell that starts like a formula. An apostrophe before it says that it is text."""
@@ -17,14 +22,19 @@ def as_text(cell: Any) -> Any:
     return cell
 
 
-def check_output(path: Path | None, inputs: Iterable[Any] = ()) -> None:
-    """Refuse a place that cannot be written, or that holds an input, before any work is done."""
+def check_output(path: Path | None, inputs: Iterable[Any] = (), model: bool = False) -> None:
+    """Refuse a place that cannot be written, holds an input, or is named as another format, before any work is done."""
     if path is None:
         return
     if path.is_dir() or not path.parent.is_dir():
         raise ValueError(f"cannot write {path}: name a file in a folder that exists")
-    if path.exists() and any(os.path.exists(other) and path.samefile(other) for other in inputs):
+    files = [STDIN if other == "-" else other for other in inputs]
+    if path.is_file() and any(os.path.exists(other) and os.path.samefile(path, other) for other in files):
         raise ValueError(f"{path} is one of the inputs: write to another file")
+    if model and path.suffix.lower() in (".csv", *OTHER_TABLES):
+        raise ValueError(f"{path} is the name of a table: give the model one such as {path.stem}.tgbm")
+    if not model and path.suffix.lower() in (*OTHER_TABLES, ".zip", ".tgbm"):
+        raise ValueError(f"the output is plain CSV, which {path} does not say: end its name in .csv")
 
 
 def write_csv(chunks: Iterable[pd.DataFrame], path: Path | None) -> None:

@@ -6,6 +6,7 @@ The cells of a CSV or a sheet come as text (dtype "string"), just as they were w
 import csv
 import io
 import lzma
+import math
 import sys
 import warnings
 import zipfile
@@ -56,12 +57,29 @@ def read_chunks(path: str, layout: Layout) -> Iterator[pd.DataFrame]:
     with _naming(path, layout):
         for chunk in read(path, layout):
             if len(chunk):
-                labels = chunk.iloc[-FIRST_LINES:, 0].astype(str).str.strip(" :").str.lower()
+                last = chunk
                 yield chunk.set_axis(pd.RangeIndex(n_rows + 1, (n_rows := n_rows + len(chunk)) + 1))
     if not n_rows:
         raise ValueError(f"{path} has no rows")
-    if labels.iloc[-1] in TOTALS and labels.isin(TOTALS).sum() == 1 and n_rows > 2:
+    if n_rows > 2 and _ends_in_totals(last):
         raise ValueError(f"the last row of {path} looks like a row of totals: delete it")
+
+
+def _ends_in_totals(chunk: pd.DataFrame) -> bool:
+    """Whether the last row says so, or has a gap and holds the sum of a column."""
+    labels = chunk.iloc[-FIRST_LINES:, 0].astype(str).str.strip(" :").str.lower()
+    if labels.iloc[-1] in TOTALS and labels.isin(TOTALS).sum() == 1:
+        return True
+    texts = chunk.select_dtypes("string")
+    if texts.empty or not (texts.iloc[-1] == "").any():
+        return False
+    for name, total in pd.to_numeric(texts.iloc[-1].astype(object), errors="coerce").dropna().items():
+        above = texts[name].iloc[:-1].astype(object)
+        if total > 2 * pd.to_numeric(above[:FIRST_LINES], errors="coerce").max():  # spares most columns a full pass
+            values = pd.to_numeric(above, errors="coerce").astype(float)
+            if (values > 0).sum() >= 10 and math.isclose(values.sum(), total, rel_tol=1e-6):
+                return True
+    return False
 
 
 @contextmanager
@@ -115,6 +133,7 @@ def _text(path: str, layout: Layout) -> Iterator[pd.DataFrame]:
         stream = _Rejoined("".join(lines), opened.handle)
         with pd.read_csv(stream, sep=sep, names=names, chunksize=CHUNK_CELLS // len(names), **options) as chunks:
             while (chunk := _next_whole(chunks)) is not None:
+                chunk.attrs["sep"] = sep
                 yield _tidy(chunk)
 
 
@@ -193,7 +212,9 @@ def _tidy(chunk: pd.DataFrame) -> pd.DataFrame:
         return chunk
     cells = suspects.apply(lambda column: column.str.strip("\ufeff \t").str.casefold())
     header = [name_key(name) for name in chunk.columns]
-    return chunk.drop(index=suspects.index[(cells == "").all(axis=1) | (cells == header).all(axis=1)])
+    if (blank := (cells == "").all(axis=1)).any():
+        say(f"Skipping {blank.sum():,} row(s) whose cells are all empty.")
+    return chunk.drop(index=suspects.index[blank | (cells == header).all(axis=1)])
 
 
 def _some(names: Sequence[str], word: str) -> str:
