@@ -53,7 +53,7 @@ def deepgbm_settings(name: str, classes: bool) -> dict[str, Any]:
         "leaf_embedding_dim": 20,
         "gbdt2nn_hidden": (100, 100, 100, 50),
         "catnn_hidden": (column.width,) * 2,
-        "catnn_bins": 32,
+        "catnn_bins": 32,  # as in the authors' code
         "beta": 1.0,
         "beta_decay": column.beta_decay,
         "beta_decay_epochs": column.beta_decay_epochs,

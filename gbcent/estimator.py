@@ -42,10 +42,10 @@ SLIDES: dict[str, Any] = {
     "batch_size": 64,
     "embedding_learning_rate": 0.64,
     "learning_rate": 0.01,
+    "reg_lambda": 1.0,  # the slides give none
     # Our departures, turned off.
     "min_child_samples": 1,
     "tree_shrinkage": 1.0,
-    "reg_lambda": 1.0,
     "average_weights": False,
     "refit": False,
 }
