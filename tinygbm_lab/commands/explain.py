@@ -37,9 +37,9 @@ def _without_rows(model: Any) -> tuple[str, Any]:
     if isinstance(model, GBDT):
         return "Each column's share of the trees' gain", pd.Series(model.feature_importances_, model._reader.names)
     if isinstance(model, GBCENT):
-        if not model.trees_per_column_.any():
+        if not (counts := model.trees_per_column_).any():
             raise ValueError("this model has no trees to count: give a FILE, to see the terms of its score")
-        return "The trees that each column kept", model.trees_per_column_
+        return "The trees that each column kept", counts
     raise ValueError("this model is explained by shuffling the columns of some rows: give a FILE too")
 
 

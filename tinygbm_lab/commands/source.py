@@ -45,6 +45,10 @@ def require(frame: pd.DataFrame, names: Sequence[str], path: str, hint: str = ""
         raise ValueError(f"{path} lacks the column(s) {missing[:10]}. It has {has}{hint}")
 
 
+def side_paths(options: argparse.Namespace) -> list[str]:
+    return [join.rpartition(":")[0] for join in options.join]
+
+
 def _side(join: str, layout: Layout) -> tuple[str, pd.DataFrame]:
     """The key, and the side file's rows by it."""
     path, _, key = join.rpartition(":")

@@ -9,6 +9,7 @@ import pandas as pd
 from tinygbm.tabular.options import check_options
 from tinygbm_lab.commands.saved import ModelReader
 from tinygbm_lab.commands.scores import Scorecard
+from tinygbm_lab.commands.source import side_paths
 from tinygbm_lab.commands.table import Table, read_table
 from tinygbm_lab.files import say
 from tinygbm_lab.files.output import check_output
@@ -18,7 +19,7 @@ HELD_OUT, FEWEST_HELD_OUT = 0.1, 10
 
 
 def train(options: argparse.Namespace) -> None:
-    check_output(options.output, [*options.files, *(join.rpartition(":")[0] for join in options.join)], model=True)
+    check_output(options.output, [*options.files, *side_paths(options)], model=True)
     name = options.model or ("gbcent" if options.user else "deepgbm")
     if hasattr(make_model(name, True), "partial_fit") and options.sample and "-" in options.files:
         raise ValueError("--sample reads the rows twice, so it needs a file and not a pipe")

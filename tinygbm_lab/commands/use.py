@@ -8,14 +8,14 @@ import pandas as pd
 
 from tinygbm_lab.commands.saved import ModelReader
 from tinygbm_lab.commands.scores import Scorecard
-from tinygbm_lab.commands.source import require
+from tinygbm_lab.commands.source import require, side_paths
 from tinygbm_lab.files import say
 from tinygbm_lab.files.output import check_output, write_csv
 from tinygbm_lab.models import load_model
 
 
 def predict(options: argparse.Namespace) -> None:
-    check_output(options.output, [options.model, options.file, *(join.rpartition(":")[0] for join in options.join)])
+    check_output(options.output, [options.model, options.file, *side_paths(options)])
     model = load_model(options.model)
     reader = ModelReader(model, options)
 
@@ -48,7 +48,7 @@ def evaluate(options: argparse.Namespace) -> None:
 def update(options: argparse.Namespace) -> None:
     """The file is replaced only at the very end, and in one step."""
     output = options.output or options.model
-    check_output(output, [*options.files, *(join.rpartition(":")[0] for join in options.join)], model=True)
+    check_output(output, [*options.files, *side_paths(options)], model=True)
     model = load_model(options.model)
     if not hasattr(model, "partial_fit"):
         raise ValueError(f"{options.model} holds trees, which cannot be updated: train again, or use --model deepgbm")

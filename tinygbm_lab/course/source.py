@@ -8,6 +8,7 @@ import re
 from collections.abc import Iterator, Sequence
 
 BLANK = "raise NotImplementedError"
+YOUR_TURN = f"{BLANK}  # your turn: task"
 
 # What an answer may import, besides whatever the file imported when it was handed out.
 ALLOWED = {"numpy", "numba", "math", "hypothesis", "tinygbm", "nn", "distill", "gbcent", "__future__"}
@@ -45,7 +46,7 @@ def blanked(source: str, function: str, task: str) -> str:
     span = body_lines(lines, function)
     assert span is not None
     start = (node.body[0].end_lineno or 0) if ast.get_docstring(node) else span.start
-    lines[start : node.end_lineno] = [f"{' ' * node.body[0].col_offset}{BLANK}  # your turn: task {task} in TASKS.md"]
+    lines[start : node.end_lineno] = [f"{' ' * node.body[0].col_offset}{YOUR_TURN} {task} in TASKS.md"]
     return "\n".join(lines)
 
 

@@ -10,14 +10,16 @@ import tinygbm
 from distill import DeepGBMClassifier
 from gbcent import GBCENTClassifier
 from tinygbm.tabular import auc
+from tinygbm_lab.course.source import YOUR_TURN
+from tinygbm_lab.course.submissions import MARKER
 from tinygbm_lab.data import load_flights
 
 
 def unfinished_tasks() -> list[str]:
     folder = Path(__file__).parent
-    files = json.loads((folder / "handout.json").read_text("utf-8"))["files"]
+    files = json.loads((folder / MARKER).read_text("utf-8"))["files"]
     texts = [(folder / name).read_text("utf-8", "replace") for name in files if not name.startswith("exercises/")]
-    return re.findall(r"raise NotImplementedError  # your turn: task (\S+)", "".join(texts))
+    return re.findall(rf"{YOUR_TURN} (\S+)", "".join(texts))
 
 
 def main() -> None:

@@ -9,10 +9,10 @@ from typing import Any, TextIO
 
 import pandas as pd
 
-from tinygbm_lab.files.tables import SHEETS
+from tinygbm_lab.files.tables import PARQUET, SHEETS
 
 STDIN = 0  # its file descriptor
-OTHER_TABLES = (".tsv", ".gz", ".bz2", ".xz", ".parquet", ".pq", *SHEETS)
+OTHER_TABLES = (".tsv", ".gz", ".bz2", ".xz", *PARQUET, *SHEETS)
 
 
 def as_text(cell: Any) -> Any:

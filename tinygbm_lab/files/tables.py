@@ -29,6 +29,7 @@ from tinygbm_lab.files import say
 CHUNK_CELLS, FIRST_LINES = 2_000_000, 200
 SEPARATORS = "\t;,|"  # of two that fit equally well, the first is the less likely to stand inside a cell
 TOTALS = ("total", "totals", "grand total", "sum")
+PARQUET = (".parquet", ".pq")
 SHEETS = (".xlsx", ".xlsm", ".xls", ".ods")
 
 
@@ -53,7 +54,7 @@ def read_chunks(path: str, layout: Layout) -> Iterator[pd.DataFrame]:
     if path != "-" and not Path(path).exists():
         raise FileNotFoundError(f"there is no file {path}")
     suffix, n_rows = Path(path).suffix.lower(), 0
-    read = _parquet if suffix in (".parquet", ".pq") else _sheet if suffix in SHEETS else _text
+    read = _parquet if suffix in PARQUET else _sheet if suffix in SHEETS else _text
     with _naming(path, layout):
         for chunk in read(path, layout):
             if len(chunk):

@@ -55,9 +55,7 @@ def test_embedding_loss(data, n, n_groups, dim):
 def small_group(rng):
     inputs = nn.Sequential()  # hands x on as it is
     inputs.width = 2
-    group = gbdt2nn.GroupNetwork(inputs, [3], nn.Dense(2, 1, rng), 0.0, rng)
-    group.input_gradient = False
-    return group
+    return gbdt2nn.GroupNetwork(inputs, [3], nn.Dense(2, 1, rng), 0.0, rng)
 
 
 class GroupAndEmbedding(nn.Layer):
