@@ -19,6 +19,7 @@ MAX_ROWS = 50_000
 SETTINGS = {"adult": "automl-2", "criteo": "criteo", "seattle": "zillow", "flights": "flight"}
 BASELINES = {"LR": "linear", "FM": "fm", "Wide&Deep": "wide_deep", "DeepFM": "deepfm", "PNN": "pnn"}
 VARIANTS = {"DeepGBM (D1)": "gbdt+catnn", "DeepGBM (D2)": "gbdt2nn", "DeepGBM": "deepgbm"}
+UNDISTILLED = "D2 with β = 0"  # without the second term of Eq. 14
 
 
 def paper_data_set(name: str) -> str:
@@ -36,6 +37,7 @@ def contestants(name: str, table: Table) -> dict[str, Any]:
         networks[label] = catnn.paper(data_set, architecture)
     for label, variant in VARIANTS.items():
         networks[label] = deepgbm.paper(data_set, variant=variant)
+    networks[UNDISTILLED] = deepgbm.paper(data_set, variant="gbdt2nn", beta=0.0)
 
     # Training may stop early: the best epoch is kept, and on small tables it comes early.
     for network in networks.values():
@@ -43,12 +45,11 @@ def contestants(name: str, table: Table) -> dict[str, Any]:
         network.patience = max(5, decay_epochs + 1)
     # Criteo's batches are so large that a student takes many epochs to get going.
     if data_set == "criteo":
-        networks["DeepGBM (D2)"].patience = None
-        networks["DeepGBM"].patience = None
+        for label in ("DeepGBM (D2)", "DeepGBM", UNDISTILLED):
+            networks[label].patience = None
 
     models: dict[str, Any] = {"GBDT": deepgbm.paper(data_set).teacher}
     models |= networks
-    models["our defaults"] = deepgbm()
     for model in models.values():
         model.set_params(validation=real.validation(table), verbose=False)
     return models
@@ -80,7 +81,9 @@ def is_drawn(label: str) -> bool:
 
 
 def online(name: str, table: Table, seeds: range, folder: Path) -> None:
-    scores = compare_online(contestants(name, table), real.periods(table), seeds)
+    models = contestants(name, table)
+    del models[UNDISTILLED]
+    scores = compare_online(models, real.periods(table), seeds)
     means = scores.mean().unstack(0, sort=False)  # models down, metrics across
     print_frame(f"Figure 5 on {name}: the mean over the later periods", means)
 
@@ -92,14 +95,15 @@ def online(name: str, table: Table, seeds: range, folder: Path) -> None:
 
 def main() -> None:
     parser = real.table_parser(__doc__)
-    parser.add_argument("--seeds", type=int, default=5)
+    parser.add_argument("--seeds", type=int, default=3, help="0 skips the offline part")
     parser.add_argument("--online-seeds", type=int, default=1)
     parser.add_argument("--figures", type=Path, default=Path(), help="the folder to draw in")
     options = parser.parse_args()
     options.figures.mkdir(parents=True, exist_ok=True)
     for name, whole in real.chosen_tables(options, list(SETTINGS)):
         table = real.sample(whole, MAX_ROWS)
-        offline(name, table, range(options.seeds), options.figures)
+        if options.seeds:
+            offline(name, table, range(options.seeds), options.figures)
         online(name, table, range(options.online_seeds), options.figures)
 
 

@@ -1,72 +1,125 @@
-"""GB-CENT as a recommender.
+"""GB-CENT as a recommender, beside popularity, item kNN, iALS and EASE.
 
-It measures recall beside a popularity ranking, the time to rank all pairs, and how a fit scales.
+Every rating counts as a click. With a folder they are those of MovieLens (Harper and Konstan,
+2015), and otherwise they are generated.
 """
 
 import argparse
 import tracemalloc
+import warnings
 from functools import partial
 from pathlib import Path
+from typing import Any
 
+import numpy as np
 import pandas as pd
+from scipy.sparse import csr_matrix
+from threadpoolctl import threadpool_limits
 
 from benchmarks import real_tables as real
+from benchmarks.click_peers import PEERS, fitted_ials
 from benchmarks.printing import print_header, print_row
-from benchmarks.real_tables import Sides, Table
-from benchmarks.timing import Job, race, seconds
-from gbcent import GBCENTClassifier, GBCENTRegressor, with_negatives
+from benchmarks.timing import Job, race
+from gbcent import GBCENTClassifier, GBCENTRanker, GBCENTRegressor, with_negatives
+from tinygbm.runtime import Floats
+from tinygbm.tabular import ndcg_at_k, recall_at_k
 from tinygbm_lab.ratings import make_ratings
 
 K = 10  # items recommended to each user
-LIKED = 4.0  # an item with this many stars or more was liked
-GENERATED_SIDES = Sides(user=["user"], item=["item", "genres"], multi_valued={"genres": "|"})
+TRAINING_SHARE = 0.8
+COLD_SHARE = 0.15  # of the films
+N_REQUESTS = 200
+IDS: dict[str, Any] = {"user": ["user"], "item": ["item"], "verbose": False}
+SIDES = IDS | {"item": ["item", "genres"], "multi_valued": {"genres": "|"}}
+WITH_GENRES = ["user", "item", "genres"]
+METRICS = [f"recall at {K}", f"NDCG at {K}"]
 
 
-def recall(recommended: pd.DataFrame, liked: pd.DataFrame) -> float:
-    """The share of a user's liked items that were recommended, averaged over the users with any."""
-    marked = recommended[["user", "item"]].assign(hit=1.0)
-    hits = liked.merge(marked, how="left").fillna({"hit": 0.0})
-    by_user = hits.groupby("user")["hit"].mean()
-    return float(by_user.mean())
+class Matrix:
+    """Clicks as the peers take them. `everything` has all the users and the items."""
+
+    def __init__(self, clicks: pd.DataFrame, everything: pd.DataFrame) -> None:
+        self.users = pd.Index(everything["user"].unique())
+        self.items = pd.Index(everything["item"].unique())
+        places = (self.users.get_indexer(clicks["user"]), self.items.get_indexer(clicks["item"]))
+        ones = np.ones(len(clicks), np.float32)
+        self.clicks = csr_matrix((ones, places), (len(self.users), len(self.items)))
+
+    def lists(self, scores: Floats) -> pd.DataFrame:
+        scores = np.where(self.clicks.toarray() > 0, -np.inf, scores)
+        best = np.argsort(-scores, axis=1)[:, :K]
+        return pd.DataFrame({"user": self.users.repeat(K), "item": self.items[best.ravel()]})
 
 
-def most_popular(seen: pd.DataFrame) -> pd.DataFrame:
-    """For each user, the K most rated items that they have not seen."""
-    by_popularity = seen["item"].value_counts().index
-    pairs = []
-    for user, own_items in seen.groupby("user")["item"]:
-        unseen = by_popularity[~by_popularity.isin(own_items)]
-        pairs += [(user, item) for item in unseen[:K]]
-    return pd.DataFrame(pairs, columns=["user", "item"])
+def judged(test: pd.DataFrame, lists: pd.DataFrame) -> list[str]:
+    return [f"{metric(test, lists, K):.3f}" for metric in (recall_at_k, ndcg_at_k)]
 
 
-def ranking(table: Table, sides: Sides) -> None:
-    X, stars, cut = table.X, table.y, table.cut
-    user = sides["user"][0]
-    item = sides["item"][0]
-    train = X.iloc[:cut]
-    pairs = X[[user, item]].set_axis(["user", "item"], axis=1)
-    liked = pairs.iloc[cut:][stars[cut:] >= LIKED]
+def ranking(clicks: pd.DataFrame) -> None:
+    cut = int(TRAINING_SHARE * len(clicks))
+    train = clicks.iloc[:cut]
+    test = clicks.iloc[cut:]
+    matrix = Matrix(train, clicks)
 
-    on_ratings = GBCENTRegressor(**sides, verbose=False)
-    on_ratings.fit(train, stars[:cut])
-    on_pairs = GBCENTClassifier(**sides, verbose=False)
-    on_pairs.fit(*with_negatives(train, user, item))
-    models = {"GB-CENT on the ratings": on_ratings, "GB-CENT on who rated what": on_pairs}
+    def on_negatives() -> Any:
+        return GBCENTClassifier(**SIDES).fit(*with_negatives(train[WITH_GENRES], "user", "item"))
 
-    n_users = X[user].nunique()
-    n_items = X[item].nunique()
-    title = f"{n_users:,} users against {n_items:,} items, less the pairs seen in training"
-    print_header(title, "ranking", f"recall at {K}", "over popularity's", "seconds to rank")
-    floor = recall(most_popular(pairs.iloc[:cut]), liked)
-    print_row(["popularity", f"{floor:.3f}", "1.00", ""])
+    fits: dict[str, Any] = {name: partial(fit, matrix.clicks) for name, fit in PEERS.items()}
+    fits["GBCENTClassifier, `with_negatives`"] = on_negatives
+    fits["GBCENTRanker, ids alone"] = partial(GBCENTRanker(**IDS).fit, train[["user", "item"]])
+    fits["GBCENTRanker, with genres"] = partial(GBCENTRanker(**SIDES).fit, train[WITH_GENRES])
+    fits["GBCENTRanker, with numbers too"] = partial(GBCENTRanker(**SIDES).fit, train)
+    times = race(fits, repeats=3)
 
-    users = train[[user]]
-    items = X.drop(columns=user)
-    for name, model in models.items():
-        recommend = partial(model.recommend, users, items, K, train)
-        score = recall(recommend(), liked)
-        print_row([name, f"{score:.3f}", f"{score / floor:.2f}", f"{seconds(recommend):.1f}"])
+    title = f"{len(matrix.users):,} users against {len(matrix.items):,} items"
+    print_header(title, "model", *METRICS, "time to fit, over iALS's")
+    for name, fit in fits.items():
+        model = fit()
+        lists = matrix.lists(model()) if name in PEERS else model.recommend(test, clicks, K, train)
+        print_row([name, *judged(test, lists), f"{times[name] / times['iALS']:.1f}"])
+
+
+def cold_start(clicks: pd.DataFrame) -> None:
+    """All the clicks on some films are held out, and those films are ranked among themselves."""
+    films = clicks["item"].drop_duplicates()
+    is_cold = clicks["item"].isin(films.sample(frac=COLD_SHARE, random_state=0))
+    train = clicks[~is_cold]
+    test = clicks[is_cold]
+
+    print_header(f"{test['item'].nunique():,} films with no clicks in training", "order", *METRICS)
+    matrix = Matrix(test.iloc[:0], test)
+    at_random = np.random.default_rng(0).random(matrix.clicks.shape)
+    print_row(["random", *judged(test, matrix.lists(at_random))])
+    for name, columns in {"by genres": WITH_GENRES, "by numbers too": list(clicks)}.items():
+        model = GBCENTRanker(**SIDES).fit(train[columns])
+        print_row([name, *judged(test, model.recommend(test, test, K))])
+
+
+def one_user() -> None:
+    ratings = make_ratings(100_000, n_users=1_000, n_items=10_000)
+    matrix = Matrix(ratings.X, pd.concat([ratings.X, ratings.items.assign(user="user 0")]))
+    peer = fitted_ials(matrix.clicks)
+    row = matrix.clicks[0]
+    seen = matrix.items[row.indices].tolist()
+    known = matrix.users[0]
+
+    requests = {"implicit": partial(peer.recommend, 0, row, K)}
+    requests["implicit, new"] = partial(peer.recommend, 0, row, K, recalculate_user=True)
+    for name, columns in {"genres": WITH_GENRES, "numbers": list(ratings.X)}.items():
+        prepared = GBCENTRanker(**SIDES).fit(ratings.X[columns]).prepare(ratings.items)
+        requests[name] = partial(prepared.recommend, known, K, seen)
+        requests[f"{name}, new"] = partial(prepared.recommend, "a stranger", K, seen)
+
+    def many(request: Job) -> None:
+        for _ in range(N_REQUESTS):
+            request()
+
+    times = race({name: partial(many, request) for name, request in requests.items()}, repeats=5)
+    title = "One user against 10,000 generated items: the time, over implicit's"
+    print_header(title, "the items have", "a known user", "a new user")
+    for name in ("genres", "numbers"):
+        ratios = [times[name] / times["implicit"], times[f"{name}, new"] / times["implicit, new"]]
+        print_row([name, *[f"{ratio:.1f}" for ratio in ratios]])
 
 
 def peak_bytes(job: Job) -> int:
@@ -80,31 +133,39 @@ def peak_bytes(job: Job) -> int:
 def scaling() -> None:
     small = make_ratings(100_000, n_users=1_000, n_items=5_000)
     large = make_ratings(1_000_000, n_users=10_000, n_items=50_000)
-    model = GBCENTRegressor(**GENERATED_SIDES, verbose=False)
-    fits = {
-        "small": partial(model.fit, small.X, small.stars),
-        "large": partial(model.fit, large.X, large.stars),
-    }
-    times = race(fits, repeats=3)
-    time_ratio = times["large"] / times["small"]
-    memory_ratio = peak_bytes(fits["large"]) / peak_bytes(fits["small"])
     title = "A fit on 1,000,000 generated ratings over one on 100,000, with ten times the ids"
-    print_header(title, "time", "memory")
-    print_row([f"{time_ratio:.1f}", f"{memory_ratio:.1f}"])
+    print_header(title, "model", "time", "memory")
+    for name in ("GBCENTRanker", "GBCENTRegressor"):
+        fits: dict[str, Job] = {}
+        for size, ratings in {"small": small, "large": large}.items():
+            if name == "GBCENTRanker":
+                fits[size] = partial(GBCENTRanker(**SIDES).fit, ratings.X)
+            else:
+                fits[size] = partial(GBCENTRegressor(**SIDES).fit, ratings.X, ratings.stars)
+        times = race(fits, repeats=1)
+        memory_ratio = peak_bytes(fits["large"]) / peak_bytes(fits["small"])
+        print_row([name, f"{times['large'] / times['small']:.1f}", f"{memory_ratio:.1f}"])
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     folder_help = "holds a tables.py; without it, ratings are generated"
     parser.add_argument("folder", nargs="?", type=Path, help=folder_help)
+    parts = ["ranking", "cold", "one", "scaling"]
+    parser.add_argument("--parts", nargs="+", choices=parts, default=parts)
     options = parser.parse_args()
-    if options.folder:
-        load_movielens = real.find_tables(options.folder)["movielens"]
-        ranking(load_movielens(), real.MOVIELENS_SIDES)
+    if options.folder:  # the table comes shuffled, by default_rng(0)
+        table = real.find_tables(options.folder)["movielens"]()
+        clicks = table.X.rename(columns={"userId": "user", "movieId": "item"})
     else:
-        ratings = make_ratings(100_000, n_users=600, n_items=10_000)
-        ranking(Table(ratings.X, ratings.stars, cut=90_000, period=None), GENERATED_SIDES)
-    scaling()
+        clicks = make_ratings(100_000, n_users=600, n_items=10_000).X
+
+    warnings.filterwarnings("ignore", "no value in column")  # the cold films
+    threadpool_limits(1, "blas")  # as `implicit` asks
+    runs = [partial(ranking, clicks), partial(cold_start, clicks), one_user, scaling]
+    for part, run in zip(parts, runs, strict=True):
+        if part in options.parts:
+            run()
 
 
 if __name__ == "__main__":

@@ -1,6 +1,7 @@
 """The experiments of the GB-CENT slides.
 
 They are the nine models, the sweeps of Table 3, and the tree acceptance of Table 4.
+The last two are run with the whole model, and with its trees alone.
 """
 
 from typing import Any
@@ -90,7 +91,7 @@ def compare_models(name: str, table: Table, n_splits: int) -> None:
     print_frame(f"Test {metric} on {real.with_source(name)}", summary)
 
 
-def sweep(name: str, table: Table, n_splits: int, parameter: str) -> None:
+def sweep(name: str, table: Table, n_splits: int, parameter: str, variant: str) -> None:
     metric = real.metric(table)
     rows = {}
     for value in SWEEPS[parameter]:
@@ -99,13 +100,13 @@ def sweep(name: str, table: Table, n_splits: int, parameter: str) -> None:
         trees_kept = []
         for seed in range(n_splits):
             train, test = split(table, seed)
-            model = contestant("gbcent", table, **settings, random_state=seed)
+            model = contestant(variant, table, **settings, random_state=seed)
             model.fit(*train)
             scores.append(measure(model, test)[metric])
             trees_kept.append(model.trees_per_column_.sum())
         rows[str(value)] = {metric: np.mean(scores), "trees kept": f"{np.mean(trees_kept):,.0f}"}
     frame = pd.DataFrame.from_dict(rows, orient="index")
-    print_frame(f"On {name}", frame.rename_axis(parameter))
+    print_frame(f"{variant} on {name}", frame.rename_axis(parameter))
 
 
 def main() -> None:
@@ -116,8 +117,9 @@ def main() -> None:
     for name, whole in real.chosen_tables(options, usual):
         table = real.sample(whole, MAX_ROWS)
         compare_models(name, table, options.splits)
-        for parameter in SWEEPS:
-            sweep(name, table, options.splits, parameter)
+        for variant in ("gbcent", "cat_nt"):
+            for parameter in SWEEPS:
+                sweep(name, table, options.splits, parameter, variant)
 
 
 if __name__ == "__main__":

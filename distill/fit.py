@@ -18,7 +18,7 @@ import numpy as np
 from distill import authors
 from distill.deepgbm import DeepGBMNetwork, OfflineBatch, OfflineLoss, beta_at
 from distill.departures.halfway import keeping_a_share
-from distill.departures.made_up import with_made_up_rows
+from distill.departures.made_up import MadeUpRows
 from distill.departures.ramps import ramps
 from distill.explain.stages import measure_stages
 from distill.gbdt2nn import GBDT2NN, GroupNetwork
@@ -78,13 +78,16 @@ def fit_deepgbm(
     # 5. Train the whole network on the targets y and on G, which now stays fixed (Eq. 14).
     #    β is how much G counts. It shrinks as the training goes on.
     real = OfflineBatch(model.inputs_from(x, train), scale.targets(train), scale.weights(train), G)
+    made_up = MadeUpRows(
+        real, model, settings.n_made_up(len(train), settings.beta), run.rng
+    )  # ours
     emphasis = authors.emphasis_by_readout(gbdt2nn)
     trainer = Trainer(model, real, valid, settings.training, run)
     for epoch in trainer.epochs("network"):
         beta = beta_at(
             epoch, settings.beta, settings.beta_decay, settings.beta_decay_epochs, settings.min_beta
         )
-        data = with_made_up_rows(real, model, settings.n_made_up(len(train), beta), run.rng)  # ours
+        data = made_up.with_real_rows(settings.n_made_up(len(train), beta), run.rng)
         trainer.train_epoch(OfflineLoss(network, scale.loss, beta, emphasis), data)
 
     model.stages = run.choose("stages", lambda: measure_stages(model, train, x, valid))

@@ -15,6 +15,7 @@ from distill.estimator import DeepGBM
 from gbcent.baselines.estimators import EncodedGBDT, Factorization
 from gbcent.estimator import GBCENT
 from gbcent.factor_estimator import FactorEstimator
+from gbcent.ranker.estimator import Ranker
 from nn.estimator.base import NetworkEstimator
 from tinygbm.estimator import GBDT
 from tinygbm.tabular.documenting import own_parameters
@@ -30,6 +31,7 @@ FAMILIES: list[type[Estimator]] = [
     CatNN,
     FactorEstimator,
     GBCENT,
+    Ranker,
     Factorization,
     EncodedGBDT,
 ]

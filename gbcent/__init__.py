@@ -11,7 +11,8 @@ The method, in reading order:
 What we add:
 
     departures/         where our defaults leave the slides
-    recommender/        each user's best items, and learning from clicks
+    recommender/        each user's best items
+    ranker/             GBCENTRanker, which learns from clicks alone
     baselines/          the models that the slides compare with
     explain/            a prediction's terms, and each category's tree and vector
 
@@ -35,6 +36,9 @@ from gbcent.baselines.estimators import (
     FactorizationRegressor,
 )
 from gbcent.estimator import GBCENTClassifier, GBCENTRegressor
+from gbcent.ranker.estimator import GBCENTRanker
+from gbcent.ranker.serving import PreparedItems
+from gbcent.recommender.latest import hold_out_latest
 from gbcent.recommender.negatives import with_negatives
 
 __all__ = [
@@ -43,6 +47,9 @@ __all__ = [
     "FactorizationClassifier",
     "FactorizationRegressor",
     "GBCENTClassifier",
+    "GBCENTRanker",
     "GBCENTRegressor",
+    "PreparedItems",
+    "hold_out_latest",
     "with_negatives",
 ]

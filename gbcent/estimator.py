@@ -5,19 +5,17 @@ from typing import Any, TypeVar
 
 import pandas as pd
 
-from gbcent.explain.categories import ALL_ROWS, CategoryView
-from gbcent.explain.terms import term_names, terms
+from gbcent.explain.methods import LookingInside
 from gbcent.factor_estimator import FactorEstimator
 from gbcent.fit import GBCENTSettings, fit_gbcent
 from gbcent.model import GBCENTModel
 from gbcent.published import SLIDES
-from gbcent.recommender.recommend import recommend
+from gbcent.recommender.recommend import recommend, require_count
 from gbcent.storage import gbcent_state, read_gbcent
 from tinygbm.runtime import threads
 from tinygbm.tabular import Run, Split, fit_and_refit
 from tinygbm.tabular.documenting import documented
-from tinygbm.tabular.options import choice, is_whole, real, whole
-from tinygbm.tabular.rows import Name
+from tinygbm.tabular.options import choice, real, whole
 from tinygbm.tabular.storage import Section, State
 from tinygbm.tabular.tasks import Classifier, Regressor
 
@@ -25,7 +23,7 @@ Self = TypeVar("Self", bound="GBCENT")
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
-class GBCENT(FactorEstimator):
+class GBCENT(FactorEstimator, LookingInside):
     """The sum of CAT-E, which embeds the categories, and CAT-NT, which grows a tree for each.
 
     Parameters
@@ -104,75 +102,9 @@ class GBCENT(FactorEstimator):
         self.require_fit()
         if self.n_classes > 2:
             raise ValueError("recommend ranks by one score, so it needs a regressor or two classes")
-        _require_count(k)
+        require_count(k)
         with threads(self.n_jobs):
             return recommend(self.model_, self.reader_, self.sides(), users, items, k, seen)
-
-    # Looking inside
-
-    def explain(self, X: Any) -> pd.DataFrame:
-        """Each row's raw score as a sum: the baseline, biases, factor term and trees."""
-        rows = self.read_rows(X)
-        index = X.index if isinstance(X, pd.DataFrame) else None
-        columns = pd.Index(term_names(list(self.reader_.categorical)))
-        with threads(self.n_jobs):
-            frames = [pd.DataFrame(terms(model, rows), index, columns) for model in self.models_]
-        if len(frames) == 1:
-            return frames[0]
-        return pd.concat(frames, axis=1, keys=self.classes_, names=["class", "term"])
-
-    def tree_to_text(self, column: Name | None = None, value: Any = None, label: Any = None) -> str:
-        """The tree of one category, such as ("userId", 7), as nested if and else.
-
-        With no column, the tree of all rows.
-        """
-        return self._view(label).tree(column, value).text()
-
-    def plot_tree(
-        self, column: Name | None = None, value: Any = None, label: Any = None, ax: Any = None
-    ) -> Any:
-        """Draw the tree of one category with Matplotlib, and return the axes."""
-        return self._view(label).tree(column, value).draw(ax)
-
-    def category_trees(self, label: Any = None) -> pd.DataFrame:
-        """The trees that were kept, in the order of their growing: column, value, rows, leaves."""
-        return self._view(label).kept_trees()
-
-    @property
-    def trees_per_column_(self) -> Any:
-        """How many trees each column kept, as a Series. With more classes, summed over them."""
-        self.require_fit()
-        views = [CategoryView(model, self.reader_) for model in self.models_]
-        columns = pd.concat([view.kept_trees()["column"] for view in views])
-        names = [ALL_ROWS, *self.reader_.categorical]
-        return columns.value_counts().reindex(names, fill_value=0).rename("trees")
-
-    def neighbours(
-        self, column: Name, value: Any, k: int = 10, min_rows: int = 1, label: Any = None
-    ) -> pd.DataFrame:
-        """The k values of a column whose vectors point most nearly the way that this value's does.
-
-        A rare value's vector is mostly noise. `min_rows` leaves out those with fewer training rows.
-        """
-        view = self._view(label)
-        _require_count(k)
-        return view.neighbours(column, value, k, min_rows)
-
-    def _view(self, label: Any) -> CategoryView:
-        self.require_fit()
-        if len(self.models_) == 1:
-            return CategoryView(self.model_, self.reader_)
-        labels = self.classes_.tolist()
-        if label not in labels:
-            raise ValueError(
-                f"each class has a model of its own: give one of {labels[:20]} as label"
-            )
-        return CategoryView(self.models_[labels.index(label)], self.reader_)
-
-
-def _require_count(k: Any) -> None:
-    if not is_whole(k):
-        raise ValueError(f"k must be a whole number from 1 up, not {k!r}")
 
 
 @documented

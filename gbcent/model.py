@@ -45,9 +45,14 @@ class GBCENTModel(NetworkModel):
 
     def cat_nt_scores(self, a: Bags, b: Floats) -> Floats:
         """The sum of the trees of the row's categories: (rows,)."""
+        return self.cat_nt_terms(a, b).sum(axis=1)
+
+    def cat_nt_terms(self, a: Bags, b: Floats) -> Floats:
+        """What the tree of a₀ adds, and what each field's trees add: (rows, 1 + fields)."""
+        n_rows, n_fields = a.shape
         if self.trees is None:
-            return np.zeros(len(a))
-        return self.trees.terms(b, a).sum(axis=1)
+            return np.zeros((n_rows, 1 + n_fields))
+        return self.trees.terms(b, a)
 
     def inputs(self, rows: Rows) -> WithOffset:
         """What CAT-E is trained on.

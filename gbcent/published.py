@@ -19,5 +19,6 @@ SLIDES: dict[str, Any] = {
     "min_child_samples": 1,
     "tree_shrinkage": 1.0,
     "average_weights": False,
+    "newcomer_epochs": 0,
     "refit": False,
 }

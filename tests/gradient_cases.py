@@ -11,6 +11,7 @@ from distill.gbdt2nn import GBDT2NN, GroupNetwork
 from distill.inputs import Inputs, standardised
 from distill.leaf_embedding import LeafEmbedding
 from gbcent.cat_e import Factor, cat_e
+from gbcent.ranker.loss import AllPairsLoss, ClickBatch, Clicked
 from nn.dense import Offset, score_shape
 from nn.products import OuterProduct, PairwiseTerms, Sum
 from nn.strategies import bags, field_vectors, generators, matrices, sizes
@@ -82,6 +83,17 @@ def offset(draw):
     return Offset(nn.FM(N_IDS, DIM, rng)), (x, rng.normal(size=len(x)))
 
 
+@st.composite
+def all_pairs(draw):
+    """Some users and items, each a bag of ids that others may share, and some clicks."""
+    rng, n_users, n_items = draw(generators()), draw(sizes()), draw(sizes())
+    owners = nn.Bags.of(rng.integers(-1, N_IDS, (n_users + n_items, 1, 2)), 0.7)
+    users, items = np.nonzero(rng.random((n_users, n_items)) < 0.5)
+    clicked = Clicked(users, items, rng.uniform(1, 8, len(users)))
+    network = cat_e(N_IDS, DIM, [0], [1], rng)
+    return AllPairsLoss(network, prior=0.3), ClickBatch(owners, n_users, clicked)
+
+
 def on_bags(layers):
     return st.tuples(layers, bags(N_IDS, N_FIELDS))
 
@@ -116,6 +128,7 @@ CASES = {
     ),
     nn.MeanLoss: mean_loss(),
     Offset: offset(),
+    AllPairsLoss: all_pairs(),
     Factor: st.tuples(st.just(Factor([0, 3], [1])), field_vectors(4)),
     Inputs: st.tuples(
         generators().map(lambda rng: nn.Sequential(inputs(rng), nn.Dense(3, 2, rng))),

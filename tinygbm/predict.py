@@ -45,8 +45,9 @@ class Forest:
         """Lay a list of trees end to end. The list may be empty."""
         sizes = [len(tree) for tree in trees]
         roots = np.cumsum([0, *sizes], dtype=np.int64)
-        no_nodes = np.empty(0, NODE)
-        nodes = np.concatenate([no_nodes, *trees], dtype=NODE)
+        # As bytes, because NumPy joins many small arrays of records a field at a time.
+        as_bytes = bytearray().join(tree.astype(NODE, copy=False).tobytes() for tree in trees)
+        nodes = np.frombuffer(as_bytes, NODE)
         return cls(edges, nodes, roots, start)
 
     @property

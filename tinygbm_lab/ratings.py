@@ -1,5 +1,6 @@
 """Ratings: MovieLens from a folder of your own, and a generated table whose effects are known."""
 
+import csv
 import os
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -16,6 +17,13 @@ RATING_COLUMNS = {"userId": int, "movieId": int, "rating": float, "timestamp": i
 MOVIE_COLUMNS = {"movieId": int, "title": str, "genres": str}
 YEAR_IN_TITLE = r"\((\d{4})\)\s*$"
 
+# The 100K edition has a column of 0 and 1 for each of these, after five columns about the film.
+GENRES_OF_100K = [
+    *["unknown", "Action", "Adventure", "Animation", "Children's", "Comedy", "Crime"],
+    *["Documentary", "Drama", "Fantasy", "Film-Noir", "Horror", "Musical", "Mystery"],
+    *["Romance", "Sci-Fi", "Thriller", "War", "Western"],
+]
+
 GENRES = ["action", "comedy", "drama", "horror", "romance", "western"]
 N_TASTES = 3  # the length of the hidden vectors that say which user likes which film
 
@@ -29,12 +37,19 @@ def load_movielens(folder: str | os.PathLike[str]) -> MovieLens:
     """Read an unzipped download from https://grouplens.org/datasets/movielens/.
 
     Its licence keeps it out of this package. This takes the editions with `ratings.csv` and
-    `movies.csv` (latest, 20M, 25M, 32M), compressed or not, and those with `ratings.dat` and
-    `movies.dat` (1M, 10M). The data are by F. Maxwell Harper and Joseph A. Konstan: "The MovieLens
-    Datasets: History and Context" (2015).
+    `movies.csv` (latest, 20M, 25M, 32M), compressed or not, those with `ratings.dat` and
+    `movies.dat` (1M, 10M), and that with `u.data` and `u.item` (100K). The data are by F. Maxwell
+    Harper and Joseph A. Konstan: "The MovieLens Datasets: History and Context" (2015).
     """
-    ratings = _read(Path(folder), "ratings", RATING_COLUMNS)
-    movies = _read(Path(folder), "movies", MOVIE_COLUMNS)
+    folder = Path(folder)
+    if (folder / "u.data").exists():
+        ratings = _read_file(
+            folder / "u.data", RATING_COLUMNS, sep="\t", names=list(RATING_COLUMNS)
+        )
+        movies = _read_100k_movies(folder / "u.item")
+    else:
+        ratings = _read(folder, "ratings", RATING_COLUMNS)
+        movies = _read(folder, "movies", MOVIE_COLUMNS)
     if movies["movieId"].duplicated().any():
         raise ValueError(f"the movies file in {folder} lists a movieId twice")
     movies["year"] = movies["title"].str.extract(YEAR_IN_TITLE, expand=False).astype(float)
@@ -48,18 +63,33 @@ def _read(folder: Path, name: str, types: dict[str, type]) -> pd.DataFrame:
             f"{folder} has no {name}.csv or {name}.dat: name the folder that the download unzips to"
         )
     path = found[0]
-    columns = list(types)
-    options: dict[str, Any]
-    if path.suffix == ".dat":
-        is_1m_edition = (folder / "users.dat").exists()
-        encoding = "latin-1" if is_1m_edition else "utf-8"
-        options = {"names": columns, "sep": "::", "engine": "python", "encoding": encoding}
-    else:
-        options = {"usecols": columns, "encoding": "utf-8-sig"}
+    if path.suffix != ".dat":
+        return _read_file(path, types, usecols=list(types), encoding="utf-8-sig")
+    if name == "ratings":
+        # These hold only numbers, so pandas's fast reader can take "::" as two separators.
+        names = ["userId", "gap 1", "movieId", "gap 2", "rating", "gap 3", "timestamp"]
+        return _read_file(path, types, sep=":", names=names, usecols=list(types))
+    is_1m_edition = (folder / "users.dat").exists()
+    encoding = "latin-1" if is_1m_edition else "utf-8"
+    return _read_file(path, types, names=list(types), sep="::", engine="python", encoding=encoding)
+
+
+def _read_100k_movies(path: Path) -> pd.DataFrame:
+    types = {"movieId": int, "title": str} | dict.fromkeys(GENRES_OF_100K, int)
+    names = ["movieId", "title", "release", "video release", "address", *GENRES_OF_100K]
+    films = _read_file(
+        path, types, sep="|", names=names, encoding="latin-1", quoting=csv.QUOTE_NONE
+    )
+    has_genre = films[GENRES_OF_100K].to_numpy(bool)
+    genres = ["|".join(np.array(GENRES_OF_100K)[row]) for row in has_genre]
+    return films[["movieId", "title"]].assign(genres=genres)
+
+
+def _read_file(path: Path, types: dict[str, Any], **options: Any) -> pd.DataFrame:
     try:
-        return pd.read_csv(path, dtype=types, **options)[columns]
+        return pd.read_csv(path, dtype=types, **options)[list(types)]
     except ValueError as error:
-        message = f"{path} is not as MovieLens publishes it, with {', '.join(columns)}: {error}"
+        message = f"{path} is not as MovieLens publishes it, with {', '.join(types)}: {error}"
         raise ValueError(message) from None
 
 

@@ -438,9 +438,9 @@ assert models["GBDT"].model_.forest.n_trees > 100
 #
 # A *recommender* shows each user the few items with the highest scores, as `model.recommend` does.
 # Often it has no stars to learn from, only clicks. An item that was not clicked may be disliked, or
-# merely unseen. The library's `with_negatives` draws some such items at random, labels them 0, and
-# leaves the rest to a classifier. But a ranking needs less than that. It needs only the clicked
-# item to score higher than the other.
+# merely unseen. [Lesson 20](20_clicks_and_rankings.ipynb) counts every such item as a weak 0, as
+# the library's ranker does. Here is another way. A ranking needs only the clicked item to score
+# higher than the other.
 #
 # So take one user and two items, with the score $s^+$ for the clicked one and $s^-$ for the other.
 # Call $d = s^+ - s^-$ the *lead*, and read it as the log-odds that the clicked item wins. The

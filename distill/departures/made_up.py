@@ -21,13 +21,31 @@ from distill.leaf_embedding import embed_rows
 from distill.model import DeepGBMModel
 from nn import Bags
 from nn.layer import Random
+from nn.train import take
 from tinygbm.categories.encodings import Encoder
 from tinygbm.departures.pairs import with_pairs
 from tinygbm.runtime import Floats, Ints
 
-__all__ = ["swap_cells", "with_made_up_rows"]
+__all__ = ["MadeUpRows", "swap_cells", "with_made_up_rows"]
 
 SWAP_CHANCE = 0.1
+
+
+class MadeUpRows:
+    """A stock of made-up rows. Asking the trees is slow, so every epoch draws on the same stock."""
+
+    def __init__(self, real: OfflineBatch, model: DeepGBMModel, n_rows: int, rng: Random) -> None:
+        self.n_real = len(real.y)
+        self.n_made_up = n_rows
+        self.all_rows = with_made_up_rows(real, model, n_rows, rng)
+
+    def with_real_rows(self, n_rows: int, rng: Random) -> OfflineBatch:
+        """An epoch's data: the real rows, and `n_rows` of the made-up ones."""
+        if n_rows >= self.n_made_up:
+            return self.all_rows
+        chosen = self.n_real + rng.choice(self.n_made_up, n_rows, replace=False)
+        data: OfflineBatch = take(self.all_rows, np.concatenate([np.arange(self.n_real), chosen]))
+        return data
 
 
 def with_made_up_rows(

@@ -37,7 +37,8 @@ class CategoryView:
         trees = self.model.trees
         if trees is None:
             raise ValueError(
-                "the model has no trees: its variant is 'cat_e', or its table has no numbers"
+                "the model has no trees: its variant is 'cat_e', its table has no numbers, "
+                "or it is a ranker that they did not help"
             )
         number = trees.tree_of(np.array([category]))
         if number[0] == NO_TREE:
@@ -80,7 +81,7 @@ class CategoryView:
         lengths = np.linalg.norm(vectors, axis=1) * np.linalg.norm(own_vector)
         cosines = vectors @ own_vector / np.maximum(lengths, 1e-30)
 
-        counts = self.model.columns.ids.counts[known.table_rows].astype(int)
+        counts = self.model.columns.ids.counts[known.table_rows].round().astype(int)
         table = pd.DataFrame({"value": known.values, "similarity": cosines, "rows": counts})
         eligible = (known.table_rows != own_row) & (counts >= min_rows)
         return table[eligible].nlargest(k, "similarity").reset_index(drop=True)

@@ -34,11 +34,7 @@ def terms(model: GBCENTModel, rows: Rows) -> Floats:
             biases[some] = parts.biases(their_bags)
             factor[some] = parts.factor(parts.embedding(their_bags)).ravel()
 
-    if model.trees is None:
-        trees = np.zeros((n_rows, 1 + n_fields))
-    else:
-        trees = model.trees.terms(rows.numbers, bags)
-
+    trees = model.cat_nt_terms(bags, rows.numbers)
     baselines = np.full(n_rows, baseline(model))
     spread = model.scale.spread
     return np.column_stack([baselines, spread * biases, spread * factor, trees])

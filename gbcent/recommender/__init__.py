@@ -3,5 +3,6 @@
 recommend    from a frame of users and a frame of items to each user's best items
 catalogue    how those two frames are read
 pairs        scoring every user against every item, quickly
-negatives    learning from clicks, which have no ratings
+negatives    clicks as rows for a classifier
+latest       holding out each user's latest clicks
 """

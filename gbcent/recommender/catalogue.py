@@ -3,6 +3,7 @@
 Each holds some of the model's columns. One of those is its *key*, which names its rows.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -33,9 +34,15 @@ class Catalogue:
     keys: Vocabulary  # a key's id is its position in `frame`
 
     @classmethod
-    def of(cls, frame: pd.DataFrame, key: Name, what: str) -> "Catalogue":
+    def of(
+        cls, frame: pd.DataFrame, key: Name, what: str, needed: Sequence[Name] = ()
+    ) -> "Catalogue":
+        """`what` is the frame's name, for messages. It must have the `needed` columns too."""
         if key not in frame.columns:
             raise ValueError(f"{what} lacks the column {key!r}, which names its rows")
+        missing = [name for name in needed if name not in frame.columns]
+        if missing:
+            raise ValueError(f"{what} lacks the model's column(s) {missing}")
         if len(frame) == 0:
             raise ValueError(f"{what} has no rows")
         keys = Vocabulary()
@@ -57,21 +64,39 @@ class Catalogue:
         return self.keys.read(frame[self.key], max_ids=0).ids.astype(np.int64)
 
     def read(self, reader: FrameReader, names: list[Name]) -> Rows:
-        """Rows that have the named columns.
+        return read_columns(self.frame, reader, names)
 
-        The model's other numbers are missing in them, and its other fields are empty.
-        """
-        numeric = {name: kind for name, kind in reader.numeric.items() if name in names}
-        categorical = {name: ids for name, ids in reader.categorical.items() if name in names}
-        own = FrameReader(names, numeric, categorical, by_name=True).read(self.frame)
 
-        numbers = np.full((len(self), len(reader.numeric)), np.nan)
-        is_own_number = [name in numeric for name in reader.numeric]
-        numbers[:, is_own_number] = own.numbers
+def read_columns(
+    frame: pd.DataFrame,
+    reader: FrameReader,
+    names: list[Name],
+    max_ids: float = 0,
+    warn: bool = True,
+) -> Rows:
+    """Rows that have the named columns.
 
-        own_fields = {field.name: field for field in own.fields}
-        empty = Field.of(np.full(len(self), UNSEEN))
-        return Rows(numbers, [own_fields.get(name, empty) for name in reader.categorical])
+    The model's other numbers are missing in them, and its other fields are empty.
+    """
+    own = reader.only(names).read(frame, max_ids, warn=warn)
+
+    numbers = np.full((len(frame), len(reader.numeric)), np.nan)
+    is_own_number = [name in names for name in reader.numeric]
+    numbers[:, is_own_number] = own.numbers
+
+    own_fields = {field.name: field for field in own.fields}
+    empty = Field.of(np.full(len(frame), UNSEEN))
+    return Rows(numbers, [own_fields.get(name, empty) for name in reader.categorical])
+
+
+def follows(column: "pd.Series[Any]", ids: Ints) -> bool:
+    """Whether the column has one value for each id, as a film's year has. The ids run from 0."""
+    if column.dtype == object:  # a cell may be a list, which cannot be hashed
+        column = column.map(repr)
+    codes, _ = pd.factorize(column)
+    _, first_rows = np.unique(ids, return_index=True)
+    first_code_of_id = codes[first_rows]
+    return bool((codes == first_code_of_id[ids]).all())
 
 
 def share_columns(

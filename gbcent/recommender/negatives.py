@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from gbcent.recommender.catalogue import Catalogue, as_frame, pair_codes
+from gbcent.recommender.catalogue import Catalogue, as_frame, follows, pair_codes
 from nn.layer import Random
 from tinygbm.runtime import Ints
 from tinygbm.tabular.rows import UNSEEN, Name
@@ -43,7 +43,7 @@ def with_negatives(
     sources = np.repeat(np.arange(len(clicks)), n_negatives)
     their_users = all_users.find(clicks, "clicks")[sources]
     seen = pair_codes(all_users, all_items, clicks, "clicks")
-    drawn = _draw_unseen(their_users, len(all_items), seen, np.random.default_rng(random_state))
+    drawn = draw_unseen(their_users, len(all_items), seen, np.random.default_rng(random_state))
     sources = sources[drawn != UNSEEN]
     drawn = drawn[drawn != UNSEEN]
     if len(sources) == 0:
@@ -52,7 +52,7 @@ def with_negatives(
     item_columns = [name for name in all_items.frame.columns if name in clicks and name != user]
     if items is None:
         clicked = all_items.find(clicks, "clicks")
-        item_columns = [name for name in item_columns if _follows_item(clicks[name], clicked)]
+        item_columns = [name for name in item_columns if follows(clicks[name], clicked)]
     negatives = clicks.iloc[sources].reset_index(drop=True)
     for name in item_columns:
         negatives[name] = all_items.frame[name].iloc[drawn].reset_index(drop=True)
@@ -64,7 +64,7 @@ def with_negatives(
     return X, is_click.astype(np.int64)
 
 
-def _draw_unseen(users: Ints, n_items: int, seen: Ints, rng: Random) -> Ints:
+def draw_unseen(users: Ints, n_items: int, seen: Ints, rng: Random) -> Ints:
     """For each entry of `users`, an item that this user has not seen; UNSEEN if none was found."""
     drawn = np.empty(len(users), np.int64)
     waiting = np.arange(len(users))
@@ -74,13 +74,3 @@ def _draw_unseen(users: Ints, n_items: int, seen: Ints, rng: Random) -> Ints:
         waiting = waiting[was_seen]
     drawn[waiting] = UNSEEN
     return drawn
-
-
-def _follows_item(column: "pd.Series[Any]", items: Ints) -> bool:
-    """Whether the column has one value for each item, as a film's year has."""
-    if column.dtype == object:  # a cell may be a list, which cannot be hashed
-        column = column.map(repr)
-    codes, _ = pd.factorize(column)
-    _, first_rows = np.unique(items, return_index=True)
-    first_code_of_item = codes[first_rows]
-    return bool((codes == first_code_of_item[items]).all())

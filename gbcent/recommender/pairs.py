@@ -6,6 +6,7 @@ For a whole block, that is one matrix product. Only the trees are walked pair by
 user's tree asks about the item's numbers.
 """
 
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
@@ -37,6 +38,17 @@ class Half(NamedTuple):
     alone: Floats  # their biases, and the factor term among their own columns: (rows,)
     vectors: Floats  # the user's times the item's is the rest of the factor term: (rows, width)
     trees: OwnTrees | None
+    tree_shares: Floats | None = None  # of items: how much of a pair's trees counts. None is all
+
+    def one(self, row: int) -> "Half":
+        """The half of one of the rows."""
+        only = slice(row, row + 1)
+        trees = None
+        if self.trees is not None:
+            start, stop = self.trees.offsets[row : row + 2]
+            roots = self.trees.roots[start:stop]
+            trees = OwnTrees(self.trees.bins[only], roots, np.array([0, len(roots)]))
+        return Half(self.alone[only], self.vectors[only], trees)
 
 
 class Best(NamedTuple):
@@ -52,20 +64,35 @@ def best_items(model: GBCENTModel, users: Rows, items: Rows, k: int, seen: Ints)
 
     seen: user × len(items) + item for each pair to leave out, in rising order.
     """
-    n_items = len(items)
+
+    def user_half(block: Ints) -> Half:
+        return half_of(model, users.take(block), is_user=True)
+
     item_half = half_of(model, items, is_user=False)
+    return best_by_blocks(user_half, len(users), item_half, model.trees, k, seen)
+
+
+def best_by_blocks(
+    user_half: Callable[[Ints], Half],
+    n_users: int,
+    item_half: Half,
+    trees: CategoryTrees | None,
+    k: int,
+    seen: Ints,
+) -> Best:
+    """`best_items`, from the halves. `user_half` gives that of the users at some positions."""
+    n_items = len(item_half.alone)
     block_size = int(np.clip(BLOCK_PAIRS // n_items, 1, MAX_BLOCK_USERS))
 
     by_block = []
-    for first in range(0, len(users), block_size):
-        block = np.arange(first, min(first + block_size, len(users)))
-        user_half = half_of(model, users.take(block), is_user=True)
-        scores = pair_scores(user_half, item_half, model.trees)
+    for first in range(0, n_users, block_size):
+        block = np.arange(first, min(first + block_size, n_users))
+        scores = pair_scores(user_half(block), item_half, trees)
 
         first_pair = first * n_items
         start, stop = np.searchsorted(seen, [first_pair, first_pair + scores.size])
         scores.ravel()[seen[start:stop] - first_pair] = -np.inf
-        by_block.append(_top(block, scores, min(k, n_items)))
+        by_block.append(top_items(block, scores, k))
 
     return Best(
         users=np.concatenate([best.users for best in by_block]),
@@ -74,8 +101,9 @@ def best_items(model: GBCENTModel, users: Rows, items: Rows, k: int, seen: Ints)
     )
 
 
-def _top(users: Ints, scores: Floats, k: int) -> Best:
+def top_items(users: Ints, scores: Floats, k: int) -> Best:
     """The k greatest of each user's scores, apart from those that are −∞."""
+    k = min(k, scores.shape[1])
     items = np.sort(np.argpartition(-scores, k - 1)[:, :k])  # the k best, in any order
     their_scores = np.take_along_axis(scores, items, axis=1)
     best_first = np.argsort(-their_scores, kind="stable")
@@ -102,11 +130,11 @@ def half_of(model: GBCENTModel, rows: Rows, is_user: bool) -> Half:
         # side, and its item side meets the other half's user side.
         vectors = spread * np.hstack(sums) if is_user else np.hstack(sums[::-1])
 
-    trees = None if model.trees is None else _own_trees(model.trees, rows, bags, is_user)
+    trees = None if model.trees is None else own_trees(model.trees, rows, bags, is_user)
     return Half(alone, vectors, trees)
 
 
-def _own_trees(trees: CategoryTrees, rows: Rows, bags: Bags, is_user: bool) -> OwnTrees:
+def own_trees(trees: CategoryTrees, rows: Rows, bags: Bags, is_user: bool) -> OwnTrees:
     members = Memberships.of(bags)
     numbers = trees.tree_of(members.categories)
     counts_here = numbers != NO_TREE
@@ -125,10 +153,13 @@ def _own_trees(trees: CategoryTrees, rows: Rows, bags: Bags, is_user: bool) -> O
 def pair_scores(users: Half, items: Half, trees: CategoryTrees | None) -> Floats:
     """Raw scores: (users, items)."""
     scores = users.vectors @ items.vectors.T + users.alone[:, None] + items.alone
-    if trees is not None:
-        assert users.trees is not None and items.trees is not None
-        _add_trees(thread_count(), trees.forest.nodes, users.trees, items.trees, scores)
-    return scores
+    if trees is None or users.trees is None or items.trees is None:
+        return scores
+    from_trees = np.zeros(scores.shape)
+    _add_trees(thread_count(), trees.forest.nodes, users.trees, items.trees, from_trees)
+    if items.tree_shares is not None:
+        from_trees *= items.tree_shares
+    return scores + from_trees
 
 
 @team_kernel

@@ -7,10 +7,11 @@ import pandas as pd
 
 from gbcent.model import GBCENTModel
 from gbcent.recommender.catalogue import Catalogue, as_frame, pair_codes, share_columns
-from gbcent.recommender.pairs import best_items
+from gbcent.recommender.pairs import Best, best_items
 from gbcent.sides import Sides
 from tinygbm.tabular import FrameReader
 from tinygbm.tabular.links import TO_MEAN
+from tinygbm.tabular.options import is_whole
 
 
 def recommend(
@@ -30,13 +31,23 @@ def recommend(
     user_rows = all_users.read(reader, user_columns)
     item_rows = all_items.read(reader, item_columns)
     best = best_items(model, user_rows, item_rows, k, left_out)
+    return best_as_frame(
+        best._replace(scores=TO_MEAN[model.link](best.scores)), all_users, all_items
+    )
 
+
+def require_count(k: Any) -> None:
+    if not is_whole(k):
+        raise ValueError(f"k must be a whole number from 1 up, not {k!r}")
+
+
+def best_as_frame(best: Best, all_users: Catalogue, all_items: Catalogue) -> pd.DataFrame:
     first_line_of_user = np.searchsorted(best.users, best.users)
     return pd.DataFrame(
         {
             "user": all_users.keys_at(best.users),
             "item": all_items.keys_at(best.items),
             "rank": 1 + np.arange(len(best.users)) - first_line_of_user,
-            "score": TO_MEAN[model.link](best.scores),
+            "score": best.scores,
         }
     )

@@ -185,4 +185,13 @@ SLIPS_IN_BUILDS = {
         Slip(("rows.scores[members] += ", "_ = "), "one_pass", "is judged"),
         Slip(("total[members] += ", "total[members] = "), "corrections", "should be"),
     ],
+    "ranker": [
+        Slip((" ** 2 - s**2)", " ** 2)"), "loss", "The loss is"),
+        Slip(("return 1 + np.bincount", "return np.bincount"), "loss", "The loss is"),
+        Slip(("q.T * (c - 1)", "q.T * c"), "solve", "every slope is 0"),
+        Slip(("prior * n[user]", "prior"), "solve", "every slope is 0"),
+        Slip(("range(n_rounds)", "range(1)"), "rounds", "every slope is 0"),
+        Slip(('np.argsort(-scores, kind="stable")', "np.argsort(scores)[::-1]"), "lists", "should"),
+        Slip(("min(k, len(clicked))", "len(clicked)"), "precision", "should be"),
+    ],
 }

@@ -44,3 +44,16 @@ def test_generated_ratings_hold_the_planted_steps_and_no_pair_twice():
         assert stars[mine & above].mean() - stars[mine & ~above].mean() == pytest.approx(
             step, abs=0.25
         )
+
+
+def test_the_100k_edition_is_read(tmp_path):
+    (tmp_path / "u.data").write_text("7\t2\t4\t881250949\n7\t1\t3\t881250950\n")
+    films = [
+        '1|Café "Noir" (1995)|01-Jan-1995||http://x|0|1' + "|0" * 16 + "|1",
+        "2|unknown||||1" + "|0" * 18,
+    ]
+    (tmp_path / "u.item").write_text("\n".join(films), "latin-1")
+    ratings, movies = load_movielens(tmp_path)
+    assert ratings["rating"].tolist() == [4, 3]
+    assert ratings["genres"].tolist() == ["unknown", "Action|Western"]
+    assert movies["title"][0] == 'Café "Noir" (1995)' and movies["year"][0] == 1995

@@ -10,7 +10,7 @@ No algorithm lives here. The files, in reading order:
 """
 
 from tinygbm.runtime.arrays import Floats, Ints, Records
-from tinygbm.runtime.compiling import kernel, team_kernel
+from tinygbm.runtime.compiling import kernel, summing_kernel, team_kernel
 from tinygbm.runtime.parallel import (
     in_shares,
     map_threads,
@@ -30,6 +30,7 @@ __all__ = [
     "map_threads",
     "prefetch",
     "share",
+    "summing_kernel",
     "team_kernel",
     "thread_count",
     "threads",

@@ -20,7 +20,7 @@ import numba
 from numba.core.caching import FunctionCache
 
 TINYGBM_FOLDER = Path(__file__).parents[1]
-KERNEL_MARKS = (b"@kernel", b"@team_kernel", b"numba")  # a file with compiled code has one of these
+KERNEL_MARKS = (b"@kernel", b"_kernel", b"numba")  # a file with compiled code has one of these
 
 F = TypeVar("F", bound=Callable[..., Any])
 P = ParamSpec("P")
@@ -29,6 +29,14 @@ P = ParamSpec("P")
 def kernel(function: F) -> F:
     """Compile a function, and keep the machine code on disk if there is somewhere to write."""
     return cast(F, _compile(function, source=function, parallel=False))
+
+
+def summing_kernel(function: F) -> F:
+    """As `kernel`, but a sum's terms may be added in any order, as in NumPy's matrix products.
+
+    The processor can then add many at once. The last digit may differ from that of plain Python.
+    """
+    return cast(F, _compile(function, source=function, parallel=False, reorders_sums=True))
 
 
 def team_kernel(
@@ -58,9 +66,16 @@ def _launch(n_threads: int, *arguments: Any) -> None:
             _one_share(numba.int64(thread), n_threads, *boxed[0])
 
 
-def _compile(function: Callable[..., Any], source: Callable[..., Any], parallel: bool) -> Any:
+def _compile(
+    function: Callable[..., Any],
+    source: Callable[..., Any],
+    parallel: bool,
+    reorders_sums: bool = False,
+) -> Any:
     """Hand `function` to Numba. `source` is the decorated function that it was made from."""
-    compiled = numba.njit(nogil=True, error_model="numpy", parallel=parallel)(function)
+    fastmath: Any = {"reassoc"} if reorders_sums else False
+    jit = numba.njit(nogil=True, error_model="numpy", parallel=parallel, fastmath=fastmath)
+    compiled = jit(function)
     if not numba.config.DISABLE_JIT:
         # With nowhere to write, or a Numba whose insides we do not know, there is just no cache.
         with suppress(RuntimeError, AttributeError):

@@ -12,6 +12,7 @@ The rest is plumbing, between a user's frame and those functions:
     columns, frame, target, labelled    reading a frame and its target
     ids, id_columns                     the ids of a table, as rows of an embedding table
     links, metrics                      from raw scores to predictions, and how good those are
+    ranking                             how good a list of recommendations is
     progress                            the losses of a fit, step by step
     options, sklearn_api, estimator     the base of every estimator
     documenting                         its docstring, with every parameter
@@ -22,6 +23,7 @@ from tinygbm.tabular.frame import FrameReader
 from tinygbm.tabular.holdout import Split, hold_out
 from tinygbm.tabular.labelled import read_training_rows
 from tinygbm.tabular.metrics import auc, log_loss, rmse
+from tinygbm.tabular.ranking import ndcg_at_k, recall_at_k
 from tinygbm.tabular.refit import fit_and_refit
 from tinygbm.tabular.rows import Rows
 from tinygbm.tabular.run import Run
@@ -35,6 +37,8 @@ __all__ = [
     "fit_and_refit",
     "hold_out",
     "log_loss",
+    "ndcg_at_k",
     "read_training_rows",
+    "recall_at_k",
     "rmse",
 ]

@@ -93,7 +93,7 @@ def id_text(value: Any) -> str | None:
 
     7, 7.0 and "7" are all "7", while "007" stays apart.
     """
-    if isinstance(value, str):
+    if isinstance(value, str) or type(value) is int:
         return str(value)  # a plain str, also for a subclass such as NumPy's
     if pd.isna(value):
         return None

@@ -114,11 +114,19 @@ class FrameReader:
                 reader.numeric[name] = kind
         return reader
 
-    def read(self, X: Any, max_ids: float = 0, model: str = "the model") -> Rows:
+    def only(self, names: list[Name]) -> "FrameReader":
+        """A reader of some of the columns, by name. It shares their vocabularies with this one."""
+        numeric = {name: kind for name, kind in self.numeric.items() if name in names}
+        categorical = {name: ids for name, ids in self.categorical.items() if name in names}
+        kept = [name for name in self.names if name in names]
+        return FrameReader(kept, numeric, categorical, by_name=True)
+
+    def read(self, X: Any, max_ids: float = 0, model: str = "the model", warn: bool = True) -> Rows:
         """Read a table, without changing it. Its index is ignored.
 
         A new value gets an id if its column has fewer than `max_ids`, and else counts as unseen.
-        `model` is what an error message calls the model.
+        `model` is what an error message calls the model. `warn` is whether to warn of a column
+        whose values are all unseen.
         """
         X = as_table(X)
         by_name = self.by_name and isinstance(X, pd.DataFrame)
@@ -147,7 +155,8 @@ class FrameReader:
         for name, vocabulary in self.categorical.items():
             field = vocabulary.read(frame[name], max_ids)
             field.name = name
-            _warn_of_unseen_values(field, len(frame), max_ids)
+            if warn:
+                _warn_of_unseen_values(field, len(frame), max_ids)
             fields.append(field)
         return Rows(numbers, fields, number_names=list(self.numeric))
 

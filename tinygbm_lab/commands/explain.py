@@ -13,7 +13,7 @@ from matplotlib import pyplot
 from matplotlib.figure import Figure
 
 from distill.estimator import DeepGBM
-from gbcent.estimator import GBCENT
+from gbcent.explain.methods import LookingInside
 from tinygbm.estimator import GBDT
 from tinygbm.explain.columns import BASELINE
 from tinygbm_lab.commands.sampling import random_rows
@@ -58,7 +58,7 @@ def _importance_without_rows(model: Any) -> Importance:
     if isinstance(model, DeepGBM):
         shares = pd.Series(model.feature_importances_, index=model.reader_.names)
         return Importance("Each column's share in the network's scores, on typical rows", shares)
-    if isinstance(model, GBCENT):
+    if isinstance(model, LookingInside):
         counts = model.trees_per_column_
         if not counts.any():
             message = "this model has no trees to count: give a FILE, to see the terms of its score"
@@ -71,7 +71,7 @@ def _importance_without_rows(model: Any) -> Importance:
 def _importance_on_rows(model: Any, options: argparse.Namespace) -> Importance:
     reader = ModelReader(model, options)
     rows = random_rows(reader.chunks([options.file]), MOST_ROWS).rows
-    if isinstance(model, GBDT | GBCENT):
+    if isinstance(model, GBDT | LookingInside):
         return _size_of_terms(model, reader.features(rows))
     if reader.target in rows.columns:
         X, y, _ = reader.labelled(rows)
@@ -82,7 +82,7 @@ def _importance_on_rows(model: Any, options: argparse.Namespace) -> Importance:
     return Importance(title, permutation_importance(model, reader.features(rows)))
 
 
-def _size_of_terms(model: GBDT | GBCENT, X: pd.DataFrame) -> Importance:
+def _size_of_terms(model: GBDT | LookingInside, X: pd.DataFrame) -> Importance:
     sizes = model.explain(X).abs().mean()
     # With more than two classes, each term comes once for each class, and those are averaged.
     sizes = sizes.groupby(level=-1, sort=False).mean()
@@ -97,7 +97,7 @@ def _show_tree(model: Any, which: str) -> Figure:
         if index < model.model_.forest.n_trees:
             print(model.tree_to_text(index))
             return model.plot_tree(index).figure
-    if isinstance(model, GBCENT) and "=" in which:
+    if isinstance(model, LookingInside) and "=" in which:
         column, value = which.split("=", maxsplit=1)
         print(model.tree_to_text(column, value))
         return model.plot_tree(column, value).figure

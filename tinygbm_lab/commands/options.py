@@ -108,6 +108,9 @@ def _add_evaluate(commands: Commands) -> None:
     add_reading_options(parser)
     parser.add_argument("file", metavar="FILE", help=FILE_HELP)
     parser.add_argument("--json", action="store_true", help="print JSON")
+    parser.add_argument(
+        "-k", type=at_least(1), default=10, metavar="N", help="for a ranker: items to a user (10)"
+    )
 
 
 def _add_explain(commands: Commands) -> None:

@@ -5,6 +5,7 @@ import ast
 from collections.abc import Sequence
 from typing import Any
 
+from gbcent import GBCENTRanker
 from tinygbm_lab.commands.table import Table, multi_valued_separators
 from tinygbm_lab.models import make_model
 
@@ -15,7 +16,11 @@ def model_for(
     """The named model, told about the table's columns. Each of the `settings` is KEY=VALUE."""
     has_classes = table.task != "regression"
     validation = "tail" if options.time else "random"
-    model = make_model(name, has_classes, validation=validation)
+    model: Any
+    if table.task == "ranking":
+        model = GBCENTRanker(variant=name, validation=validation)
+    else:
+        model = make_model(name, has_classes, validation=validation)
 
     ids = [*options.categorical, *options.user, *options.item]
     categorical = [column for column in table.rows.X if column in ids]
@@ -29,14 +34,19 @@ def model_for(
     return model
 
 
-def _apply_setting(model: Any, setting: str, has_classes: bool) -> None:
+def read_setting(setting: str) -> tuple[str, object]:
     key, equals, text = setting.partition("=")
     if not equals:
         raise ValueError(f"--set takes KEY=VALUE, such as learning_rate=0.05, not {setting!r}")
+    return key.strip(), _read_value(text.strip())
+
+
+def _apply_setting(model: Any, setting: str, has_classes: bool) -> None:
+    key, value = read_setting(setting)
     # DeepGBM's default teacher is None, which has no parameters to set.
     if key.startswith("teacher__") and hasattr(model, "teacher") and model.teacher is None:
         model.teacher = make_model("gbdt", has_classes)
-    model.set_params(**{key.strip(): _read_value(text.strip())})
+    model.set_params(**{key: value})
 
 
 def _read_value(text: str) -> object:

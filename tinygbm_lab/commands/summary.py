@@ -11,6 +11,9 @@ TITLES = {"number": "Numbers", "date": "Dates", "duration": "Durations", "catego
 
 
 def describe_task(rows: Labelled, task: str, options: argparse.Namespace) -> None:
+    if task == "ranking":
+        say(f"{len(rows.X):,} clicks.")
+        return
     if task == "clicks":
         n_clicks = rows.y.sum()
         n_negatives = (rows.y == 0).sum()

@@ -23,7 +23,7 @@ from tinygbm_lab.files.header import Layout
 @dataclass
 class Table:
     rows: Labelled
-    task: str  # "classification", "regression" or "clicks"
+    task: str  # "classification", "regression", "ranking", or "clicks" with sampled negatives
     in_time_order: bool
     origin: dict[str, Any]  # how the files were read, for the model to remember
     row_numbers: pd.Index  # which of the files' rows were taken, counted from 1
@@ -51,8 +51,8 @@ class Table:
         return self.part(rest), self.part(held_out)
 
 
-def read_table(paths: Sequence[str], options: argparse.Namespace) -> Table:
-    """Read the files, and tell the user what was decided."""
+def read_table(paths: Sequence[str], options: argparse.Namespace, ranks: bool = False) -> Table:
+    """Read the files, and tell the user what was decided. `ranks` says that it is for a ranker."""
     _check_task_options(options)
     rows, n_read = _read_sample(paths, options)
 
@@ -69,10 +69,12 @@ def read_table(paths: Sequence[str], options: argparse.Namespace) -> Table:
         rows = rows.iloc[order]
 
     task = options.task or guess_task(rows[options.target], cells, has_users=bool(options.user))
+    if ranks:
+        task = "ranking"
     labelled = _label(X, rows, task, cells, options)
     describe_task(labelled, task, options)
     describe_columns(labelled.X, kinds)
-    if task != "clicks":
+    if options.task != "clicks":
         may_be_unique = [*options.user, *options.item, options.time]
         warn_of_suspects(labelled.X, labelled.y, task == "classification", may_be_unique)
 
@@ -163,7 +165,9 @@ def _time_order(rows: pd.DataFrame, name: str, kind: str, cells: Cells) -> pd.In
 def _label(
     X: pd.DataFrame, rows: pd.DataFrame, task: str, cells: Cells, options: argparse.Namespace
 ) -> Labelled:
-    if task == "clicks":
+    if task == "ranking":
+        labelled = Labelled(X, np.ones(len(X)))
+    elif task == "clicks":
         X, clicked = with_negatives(X, options.user[0], options.item[0])
         labelled = Labelled(X, clicked)
     else:

@@ -1,11 +1,14 @@
 """`tinygbm train`: score a trial fit on rows that are held out, then fit on all and save."""
 
 import argparse
+from collections.abc import Iterator
 from typing import Any
 
 import pandas as pd
 
+from gbcent import GBCENTRanker
 from tinygbm.tabular.options import check_options
+from tinygbm_lab.commands import clicks
 from tinygbm_lab.commands.saved import ModelReader
 from tinygbm_lab.commands.scores import Scorecard
 from tinygbm_lab.commands.settings import model_for
@@ -28,9 +31,12 @@ def train(options: argparse.Namespace) -> None:
     if can_be_updated and options.sample and "-" in options.files:
         raise ValueError("--sample reads the rows twice, so it needs a file and not a pipe")
 
-    table = read_table(options.files, options)
+    table = read_table(options.files, options, ranks=clicks.wants_ranker(options))
     model = model_for(table, name, options, settings=["verbose=True", *options.set])
     check_options(model)
+    if isinstance(model, GBCENTRanker):
+        _train_ranker(model, table, options)
+        return
     _print_validation_score(model, name, table)
 
     say(f"Training {name} on all {len(table.rows.X):,} rows ...")
@@ -41,6 +47,22 @@ def train(options: argparse.Namespace) -> None:
         _stream_other_rows(model, table, options)
     elif n_unsampled:
         say(f"Trees cannot be updated, so the other {n_unsampled:,} rows go unused.")
+    model.save(options.output)
+    say(f"Saved {options.output}")
+
+
+def _train_ranker(model: GBCENTRanker, table: Table, options: argparse.Namespace) -> None:
+    clicks.print_validation_score(model, table, options)
+    say(f"Training the ranker on all {len(table.rows.X):,} clicks ...")
+    model.fit(table.rows.X)
+    model.origin_ = table.origin
+    clicks.say_what_is_unused(model, table)
+
+    if table.n_read > len(table.row_numbers):
+        say("Learning the clicks that were not in the sample ...")
+        reader = ModelReader(model, options)
+        others = [reader.features(chunk) for chunk in _other_rows(reader, table, options)]
+        model.partial_fit(pd.concat(others))
     model.save(options.output)
     say(f"Saved {options.output}")
 
@@ -66,6 +88,15 @@ def _print_validation_score(model: Any, name: str, table: Table) -> None:
 def _stream_other_rows(model: Any, table: Table, options: argparse.Namespace) -> None:
     """Let the model learn the rows that were not in its sample."""
     reader = ModelReader(model, options)
+    for chunk in _other_rows(reader, table, options):
+        rows = reader.labelled(chunk)
+        if len(rows.X):
+            model.partial_fit(rows.X, rows.y, sample_weight=rows.weight)
+
+
+def _other_rows(
+    reader: ModelReader, table: Table, options: argparse.Namespace
+) -> Iterator[pd.DataFrame]:
     n_seen = 0
     for chunk in reader.chunks(options.files):
         # The sample's rows are numbered across all the files, and a chunk's within its own.
@@ -73,7 +104,5 @@ def _stream_other_rows(model: Any, table: Table, options: argparse.Namespace) ->
         n_seen += len(chunk)
         others = chunk[~row_numbers.isin(table.row_numbers)]
         if len(others):
-            rows = reader.labelled(others)
-            if len(rows.X):
-                model.partial_fit(rows.X, rows.y, sample_weight=rows.weight)
+            yield others
         say(f"Streamed {n_seen:,} of {table.n_read:,} rows.")

@@ -7,6 +7,9 @@ from typing import Any
 
 import pandas as pd
 
+from gbcent import GBCENTRanker
+from tinygbm.runtime import Floats
+from tinygbm_lab.commands.clicks import evaluate_ranker, update_ranker
 from tinygbm_lab.commands.saved import ModelReader
 from tinygbm_lab.commands.scores import Scorecard, quantile_of
 from tinygbm_lab.commands.source import require, side_paths
@@ -31,6 +34,8 @@ def predict(options: argparse.Namespace) -> None:
 
 def _predictions(model: Any, X: pd.DataFrame) -> pd.DataFrame:
     """The column "prediction", and for a classifier also the probability of each class."""
+    if isinstance(model, GBCENTRanker):
+        return _click_predictions(model.predict(X), X.index)
     if not model.n_classes:
         return pd.DataFrame({"prediction": model.predict(X)}, index=X.index)
     probabilities = model.predict_proba(X)
@@ -40,8 +45,23 @@ def _predictions(model: Any, X: pd.DataFrame) -> pd.DataFrame:
     return predictions
 
 
+def _click_predictions(scores: Floats, index: pd.Index) -> pd.DataFrame:
+    """The columns of any other model of clicks, and the score, by which to rank."""
+    chances = scores.clip(0, 1)
+    columns = {
+        "prediction": (chances > 0.5).astype(int),
+        "probability_0": 1 - chances,
+        "probability_1": chances,
+        "score": scores,
+    }
+    return pd.DataFrame(columns, index=index)
+
+
 def evaluate(options: argparse.Namespace) -> None:
     model = load_model(options.model)
+    if isinstance(model, GBCENTRanker):
+        evaluate_ranker(model, options)
+        return
     reader = ModelReader(model, options)
     chunks = reader.chunks([options.file])
     card = Scorecard(model, map(reader.labelled, chunks))
@@ -78,6 +98,15 @@ def update(options: argparse.Namespace) -> None:
             f"{options.model} holds trees, which cannot be updated: "
             "train again, or use --model deepgbm"
         )
+    learn = update_ranker if isinstance(model, GBCENTRanker) else _update_in_chunks
+    line = learn(model, options)
+    model.save(output)
+    print(line, flush=True)
+    say(f"Saved {output}")
+
+
+def _update_in_chunks(model: Any, options: argparse.Namespace) -> str:
+    """Learn the files' rows. Returns a line on how well the model had predicted them."""
     reader = ModelReader(model, options)
     before = Scorecard(copy.deepcopy(model))
     for chunk in reader.chunks(options.files):
@@ -85,6 +114,4 @@ def update(options: argparse.Namespace) -> None:
         before.add(rows)
         if len(rows.X):
             model.partial_fit(rows.X, rows.y, sample_weight=rows.weight)
-    print(f"On these {len(before):,} rows, before learning them: {before.line()}", flush=True)
-    model.save(output)
-    say(f"Saved {output}")
+    return f"On these {len(before):,} rows, before learning them: {before.line()}"

@@ -5,11 +5,12 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
 from tinygbm_lab.course.kit import ABSENT, MISSING, N_BINS, Floats, Ints, log_loss
 from tinygbm_lab.data import load_flights
 
-__all__ = ["Table", "constant_loss", "flights", "mean_loss"]
+__all__ = ["Table", "constant_loss", "flights", "mean_loss", "visits"]
 
 N_ROWS = 40_000
 RAMPS = np.arange(1, N_BINS, 6)  # the bins at which the ramps start; each rises over six bins
@@ -54,6 +55,22 @@ def flights() -> Table:
     fields = [X["carrier"], X["origin"], X["dest"], hour, week]
     large = (X["seats"] > 150).to_numpy(float)
     return Table(np.ascontiguousarray(bins), _ids_of(fields), late.astype(float), large, month)
+
+
+@cache
+def visits() -> tuple[NDArray[np.bool_], NDArray[np.bool_]]:
+    """Flights as clicks: which plane flew to which airport. Both tables are (planes, airports).
+
+    The first has January to June. The second has the pairs that were new in the later months.
+    """
+    X, _, month = load_flights(N_ROWS)
+    planes, _ = pd.factorize(X["tailnum"], use_na_sentinel=False)
+    airports, _ = pd.factorize(X["dest"])
+    earlier, later = np.zeros((2, planes.max() + 1, airports.max() + 1), bool)
+    earlier[planes[month <= 6], airports[month <= 6]] = True
+    later[planes[month > 6], airports[month > 6]] = True
+    flew_early = earlier.any(axis=1)
+    return earlier[flew_early], (later & ~earlier)[flew_early]
 
 
 def days_of(X: pd.DataFrame) -> Ints:

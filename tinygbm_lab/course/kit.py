@@ -1,4 +1,4 @@
-"""What the six builds have in common: the forms in which one hands its work to the next.
+"""What the builds have in common: the forms in which one hands its work to the next.
 
 A build never imports an earlier one. It is handed what it needs as an argument, such as a function
 `grow` that grows a tree. So it runs on your own earlier builds as well as on ours.

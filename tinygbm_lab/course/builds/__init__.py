@@ -1,1 +1,1 @@
-"""Outlines of the six builds, and the script that joins them. A handout has them under builds/."""
+"""Outlines of the builds, and the script that joins six of them. A handout has them in builds/."""

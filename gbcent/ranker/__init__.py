@@ -1,0 +1,20 @@
+"""GB-CENT for clicks: the slides' model, with a loss that is made for a top ten.
+
+The method, in reading order:
+
+    clicks       who clicked what, how often, and which clicks to hold out
+    loss         the loss over all pairs of a user and an item, and why it is cheap
+    model        a fitted ranker: the users' and the items' vectors
+    fit          `fit_ranker`: choose the prior, train CAT-E, add CAT-NT. And `update`
+    trees        CAT-NT on clicks
+    fold_in      a new user's vector, from one small linear solve
+    judging      how well a model ranks the validation clicks
+
+Between a user's frames and those:
+
+    estimator    GBCENTRanker
+    columns      which columns describe the user, and which the item
+    serving      each user's best items, for many users or for one
+    evaluation   recall and NDCG on a frame of test clicks
+    storage      a ranker in the model file
+"""

@@ -1,0 +1,87 @@
+"""What `train`, `update` and `evaluate` do with a ranker, whose rows are clicks with no target."""
+
+import argparse
+import copy
+import json
+from typing import Any
+
+import pandas as pd
+
+from gbcent import GBCENTClassifier, GBCENTRanker, hold_out_latest
+from tinygbm_lab.commands.saved import ModelReader
+from tinygbm_lab.commands.settings import read_setting
+from tinygbm_lab.commands.table import Table
+from tinygbm_lab.files import say
+
+HELD_OUT_SHARE = 0.1
+FEWEST_CLICKS = 100  # for a score
+
+
+def wants_ranker(options: argparse.Namespace) -> bool:
+    """Other models learn clicks with sampled negatives. So does GB-CENT, if --set asks for that."""
+    if options.task != "clicks" or options.model not in (None, "gbcent", "cat_e"):
+        return False
+    of_classifier = GBCENTClassifier().get_params().keys() - GBCENTRanker().get_params().keys()
+    for text in options.set:
+        key, value = read_setting(text)
+        if key in of_classifier or (key, value) in [("variant", "cat_nt"), ("id_prior", 0)]:
+            say(f"A ranker has no {key}={value}, so this trains a classifier on sampled negatives.")
+            return False
+    return True
+
+
+def print_validation_score(model: GBCENTRanker, table: Table, options: argparse.Namespace) -> None:
+    """Fit a copy of the model, and score it on clicks that it never meets."""
+    clicks = table.rows.X
+    if not table.in_time_order:
+        clicks = clicks.sample(frac=1, random_state=0)
+    user, item = options.user[0], options.item[0]
+    rest, held_out = hold_out_latest(clicks, user, item, fraction=HELD_OUT_SHARE)
+    if len(clicks) < FEWEST_CLICKS or held_out.empty:
+        say("There are too few clicks to hold any out, so there is no validation score.")
+        return
+    which = "each user's latest" if table.in_time_order else "some of each user's"
+    say(f"Trying the ranker with {which} clicks held out, {len(held_out):,} in all ...")
+    trial = model.unfitted_copy().fit(rest)
+    print(f"Validation: {_line(trial.evaluate(held_out))}", flush=True)
+
+
+def say_what_is_unused(model: GBCENTRanker, table: Table) -> None:
+    unused = [name for name in table.rows.X if name not in model.reader_.names]
+    if unused:
+        say(f"Not used: {unused}. They describe neither user nor item, or only repeat an id.")
+
+
+def evaluate_ranker(model: GBCENTRanker, options: argparse.Namespace) -> None:
+    clicks = _read_clicks(model, [options.file], options)
+    scores = model.evaluate(clicks, options.k)
+    if options.json:
+        print(json.dumps({"rows": len(clicks), **scores.to_dict("index")}, indent=1))
+        return
+    print(f"{len(clicks):,} clicks\n")
+    print(scores.to_string(float_format="{:.4f}".format))
+
+
+def update_ranker(model: GBCENTRanker, options: argparse.Namespace) -> str:
+    """Learn the files' clicks. Returns a line on how well the model had predicted them."""
+    clicks = _read_clicks(model, options.files, options)
+    before = copy.deepcopy(model)
+    model.partial_fit(clicks)
+    if len(model.model_.log.pairs.users) == len(before.model_.log.pairs.users):
+        return f"All these {len(clicks):,} clicks repeat pairs that the model had learnt."
+    return (
+        f"On these {len(clicks):,} clicks, before learning them: {_line(before.evaluate(clicks))}"
+    )
+
+
+def _read_clicks(model: Any, paths: list[str], options: argparse.Namespace) -> pd.DataFrame:
+    """All at once: a ranking is judged user by user, and an update takes every click anyway."""
+    reader = ModelReader(model, options)
+    return pd.concat([reader.features(chunk) for chunk in reader.chunks(paths)])
+
+
+def _line(scores: pd.DataFrame) -> str:
+    return ", ".join(
+        f"{metric} {row['model']:.4g} (popularity: {row['popularity']:.4g})"
+        for metric, row in scores.iterrows()
+    )

@@ -1,0 +1,368 @@
+# %% [markdown]
+# # 20. Clicks and rankings
+#
+# **The question.** Few people rate what they watch or buy. They just click, and the shop wants to
+# show each of them ten more things. A log of clicks has no "no" in it, so what is there to learn
+# from? How do we tell a good list from a bad one? And what do we do for a newcomer?
+#
+# **This lesson assumes** gradient descent from [lesson 6](06_backprop_by_hand.ipynb), embeddings
+# from [lesson 9](09_embeddings_and_fms.ipynb), and the two sides of CAT-E from
+# [lesson 15](15_gbcent.ipynb). One section solves a system of linear equations.
+
+# %%
+import numpy as np
+import pandas as pd
+from matplotlib import pyplot as plt
+
+from gbcent import GBCENTRanker, hold_out_latest
+from gbcent.ranker.fit import fit_ranker
+from gbcent.ranker.loss import Clicked, all_pairs_loss
+from tinygbm.tabular import ndcg_at_k, recall_at_k
+from tinygbm_lab.data import load_flights
+from tinygbm_lab.lessons import show_source
+
+# %% [markdown]
+# ## Judging a list
+#
+# We hide some of each user's clicks, make a list for them from the rest, and look for the hidden
+# items in it. An item of the list that the user did click is a *hit*.
+#
+# *Recall at k* is the share of the hidden items that are among the first $k$. It does not care
+# where they stand, but people read from the top. So the second score gives a hit at place $r$ the
+# worth $1 / \log_2(1 + r)$: that is 1 at the top, 0.63 at the second place, and 0.5 at the third.
+# We add up the hits' worths, and divide by what a perfect list would have had. The result is *NDCG
+# at k*, for "normalised discounted cumulative gain".
+#
+# Ann's hidden films are Alien and Heat. Her list of three is Up, Alien, Jaws.
+#
+# - One of her two films is there, so the recall is 0.5.
+# - The hit is at the second place, and is worth 0.63. A perfect list would have had hits at the
+#   first two places, worth 1.63. So the NDCG is $0.63 / 1.63 = 0.39$.
+
+# %%
+hidden = pd.DataFrame({"user": "Ann", "item": ["Alien", "Heat"]})
+her_list = pd.DataFrame({"user": "Ann", "item": ["Up", "Alien", "Jaws"]})
+print(f"recall {recall_at_k(hidden, her_list, k=3):.2f}")
+print(f"NDCG {ndcg_at_k(hidden, her_list, k=3):.2f}")
+
+# %% tags=["check"]
+assert recall_at_k(hidden, her_list, 3) == 0.5 and round(ndcg_at_k(hidden, her_list, 3), 2) == 0.39
+
+# %% [markdown]
+# With many users we take the mean of their scores. Three rules keep the test honest.
+#
+# 1. Hide each user's *latest* clicks. The model will have to predict the future, too.
+# 2. Leave the items that a user has clicked already out of their list.
+# 3. Compare with *popularity*, which gives everyone the most clicked items. It is often hard to
+#    beat.
+#
+# ## A loss for clicks
+#
+# As in CAT-E, user $u$ has a vector $p_u$ and item $i$ a vector $q_i$. The pair's score is their
+# inner product, $s = p_u \cdot q_i$. If we only asked that clicked pairs score 1, the model would
+# give every pair a 1, and have learnt nothing. It needs something to push down.
+#
+# So we ask that every other pair scores 0. Many of those zeros are wrong, since the user has simply
+# not met the item yet. We therefore trust them less. A zero has the weight 1, and a click a larger
+# weight $c$, its *confidence*:
+#
+# $$
+# L = \sum_{\text{clicked}} c \, (1 - s)^2 + \sum_{\text{not clicked}} s^2
+#   + \lambda \Big( \sum_u \lVert p_u \rVert^2 + \sum_i \lVert q_i \rVert^2 \Big) .
+# $$
+#
+# The last term is the prior on ids of lesson 10. Short vectors cannot fit every 0 and 1. So the
+# model has to give similar users similar vectors, and some zeros stay high: those of items that
+# similar users clicked. These "mistakes" are the recommendations.
+#
+# ### All the pairs, without visiting them
+#
+# A million users and a million items make $10^{12}$ pairs. We could draw a sample of the zeros, but
+# there is a better way.
+#
+# ![A table of clicks is a table of zeros, plus a correction at the clicks](figures/all_pairs.svg)
+#
+# First treat every pair as a zero. Write out one squared score, with $a$ and $b$ running over the
+# entries of the vectors:
+#
+# $$
+# s^2 = \Big( \sum_a p_{ua} q_{ia} \Big) \Big( \sum_b p_{ub} q_{ib} \Big)
+#     = \sum_{a, b} (p_{ua} p_{ub}) (q_{ia} q_{ib}) .
+# $$
+#
+# One bracket knows only the user, and the other only the item. So the sum over all users and all
+# items falls into two separate sums:
+#
+# $$
+# \sum_{u, i} s^2 = \sum_{a, b} \Big( \sum_u p_{ua} p_{ub} \Big) \Big( \sum_i q_{ia} q_{ib} \Big) .
+# $$
+#
+# Stack the users' vectors as the rows of a matrix $P$, and the items' as those of $Q$. The two
+# brackets are then the entries of $P^T P$ and $Q^T Q$. With vectors of length 64, each is 64 by 64,
+# however many users and items there are.
+#
+# Try it with vectors of length 1. Two users have 1 and 2, and three items have 1, 0 and 3. The six
+# scores are 1, 0, 3, 2, 0 and 6, and their squares add up to 50. The short way gives
+# $(1 + 4)(1 + 0 + 9) = 50$.
+#
+# Then we put the clicked pairs right: for each, we take $s^2$ out again, and add $c \, (1 - s)^2$.
+#
+# The gradient has the same two parts. The derivative of $s$ by $p_u$ is $q_i$. So the zeros give
+# $p_u$ the gradient $\sum_i 2 s \, q_i = 2 \, Q^T Q \, p_u$. Each of the user's clicks adds
+# $q_i$ times the slope of its correction, $-2 c \, (1 - s) - 2 s$. The items' gradients are the
+# same, with the roles exchanged.
+#
+# ## Building it
+
+
+# %%
+def loss_and_gradients(P, Q, users, items, c):
+    """The loss without its prior. `users` and `items` list the clicked pairs."""
+    # Every pair as a zero.
+    loss = np.sum((P.T @ P) * (Q.T @ Q))
+    d_P = 2 * P @ (Q.T @ Q)
+    d_Q = 2 * Q @ (P.T @ P)
+
+    # Put the clicks right.
+    s = (P[users] * Q[items]).sum(axis=1)
+    loss += np.sum(c * (1 - s) ** 2 - s**2)
+    slope = -2 * c * (1 - s) - 2 * s
+    np.add.at(d_P, users, slope[:, None] * Q[items])
+    np.add.at(d_Q, items, slope[:, None] * P[users])
+    return loss, d_P, d_Q
+
+
+# %% [markdown]
+# We make up a log with 30 users and 24 items, in three clubs. A user clicks on about half of their
+# own club's items, and on nothing else. First we check our short way against the long one.
+
+# %%
+rng = np.random.default_rng(0)
+club_of_user = np.arange(30) // 10
+club_of_item = np.arange(24) // 8
+same_club = club_of_user[:, None] == club_of_item
+clicked = same_club & (rng.random((30, 24)) < 0.5)
+users, items = np.nonzero(clicked)
+c = 8.0
+
+P = rng.normal(0, 0.1, (30, 8))
+Q = rng.normal(0, 0.1, (24, 8))
+scores = P @ Q.T
+long_way = np.where(clicked, c * (1 - scores) ** 2, scores**2).sum()
+short_way, _, _ = loss_and_gradients(P, Q, users, items, c)
+print(f"{long_way:.3f} and {short_way:.3f}")
+
+# %% tags=["check"]
+assert np.isclose(long_way, short_way)
+theirs = all_pairs_loss(P, Q, Clicked(users, items, np.full(len(users), c)))
+assert all(map(np.allclose, theirs, loss_and_gradients(P, Q, users, items, c)))
+
+# %% [markdown]
+# Now plain gradient descent, once with a weak prior and once with a strong one.
+
+
+# %%
+def train(P, Q, prior):
+    for _ in range(1500):
+        _, d_P, d_Q = loss_and_gradients(P, Q, users, items, c)
+        P = P - 0.003 * (d_P + 2 * prior * P)
+        Q = Q - 0.003 * (d_Q + 2 * prior * Q)
+    return P, Q
+
+
+fitted = {prior: train(P, Q, prior) for prior in (0.01, 8.0)}
+pictures = {"the clicks": clicked}
+for prior, (P_fit, Q_fit) in fitted.items():
+    pictures[f"scores with λ = {prior:g}"] = P_fit @ Q_fit.T
+
+figure, axes = plt.subplots(1, 3, figsize=(8, 3.4), layout="constrained", sharey=True)
+for ax, (title, picture) in zip(axes, pictures.items(), strict=True):
+    image = ax.imshow(picture, vmin=0, vmax=1, cmap="Greens")
+    ax.set(title=title, xlabel="item")
+axes[0].set(ylabel="user")
+figure.colorbar(image, ax=axes, shrink=0.8)
+plt.show()
+
+# %% tags=["check"]
+weak, strong = (P_fit @ Q_fit.T for P_fit, Q_fit in fitted.values())
+gaps = same_club & ~clicked
+assert strong[gaps].mean() > weak[gaps].mean() + 0.1 and np.abs(strong[~same_club]).max() < 0.05
+
+# %% [markdown]
+# With the weak prior, the model is on its way to copying the log, gaps and all. A perfect copy
+# would recommend nothing. With the strong one it has found the clubs, and it fills each user's gaps
+# with their own club's items. No setting matters more than $\lambda$.
+#
+# ### A new user
+#
+# Having no clicks to learn from is called a *cold start*. Say that a stranger arrives, and clicks
+# on two items. We need not train again. Hold $Q$ still, and set the gradient of their $p$ to zero.
+# With sums over their clicks, and after dividing by 2, that is
+#
+# $$
+# Q^T Q \, p + \sum \big( (c - 1) \, s - c \big) \, q_i + \lambda p = 0 .
+# $$
+#
+# As $s = q_i \cdot p$, these are linear equations in $p$. With $I$ for the identity matrix,
+#
+# $$
+# \Big( Q^T Q + (c - 1) \sum q_i q_i^T + \lambda I \Big) \, p = c \sum q_i .
+# $$
+#
+# Solving them is called *folding in* the user. Our stranger clicks on the items 8 and 9, of the
+# second club.
+
+# %%
+_, Q_fit = fitted[8.0]
+their_items = Q_fit[[8, 9]]
+left_side = Q_fit.T @ Q_fit + (c - 1) * their_items.T @ their_items + 8.0 * np.eye(8)
+p = np.linalg.solve(left_side, c * their_items.sum(axis=0))
+
+their_scores = Q_fit @ p
+their_scores[[8, 9]] = -np.inf  # they have seen these
+print("their best five:", np.argsort(-their_scores)[:5])
+
+# %% tags=["check"]
+assert (club_of_item[np.argsort(-their_scores)[:5]] == 1).all()
+
+# %% [markdown]
+# With no clicks at all, there is nothing to fold in. That is where CAT-E's sides help. A film's
+# vector is the sum of its own and those of its genres, and a user's may include that of their town.
+# A new film has no vector of its own yet, but its genres have theirs. The short formula still
+# holds, as it never asked where $p_u$ and $q_i$ come from.
+#
+# ## The library's code
+
+# %%
+show_source(all_pairs_loss)
+
+# %% [markdown]
+# This is our function. Two compiled loops take the place of `P[users] * Q[items]` and `np.add.at`.
+# Each pair has a confidence of its own, which grows slowly if the pair was clicked more often than
+# is usual. The library also gives each item a bias, so a user of whom nothing is known gets the
+# popular items.
+
+# %%
+show_source(fit_ranker)
+
+# %% [markdown]
+# A tenth of the clicks are held out. The `judge` gives a model's NDCG on them, and `choose_prior`
+# keeps the best of four values of $\lambda$. If there are numbers, such as a film's year,
+# `add_trees` grows CAT-NT's trees on them, and the judge says whether those help. Last, the vectors
+# go on to learn from all the clicks.
+#
+# ## On real data
+#
+# Our flights hold a log of clicks, if we read them so. The users are the planes, the items are the
+# airports, and a flight is a click. To which new airports will a plane fly next?
+
+# %%
+X, _, _ = load_flights(60_000)  # in time order
+log = X[["tailnum", "dest", "carrier"]].dropna()
+earlier, latest = hold_out_latest(log, user="tailnum", item="dest")
+
+ids_alone = GBCENTRanker(user=["tailnum"], item=["dest"], verbose=False)
+ids_alone.fit(earlier[["tailnum", "dest"]])
+print(ids_alone.evaluate(latest, k=5).round(2))
+
+# %% tags=["check"]
+result = ids_alone.evaluate(latest, k=5)
+assert (result["model"] > 1.5 * result["popularity"]).all()
+
+# %% [markdown]
+# The model is far ahead of popularity. Now a cold start. We take a fifth of the planes out of the
+# log altogether, and fit two models on the rest. The second also knows each plane's airline. Then
+# we make lists for the missing planes: first with none of their clicks, and then with their earlier
+# ones folded in.
+
+# %%
+newcomers = log["tailnum"].drop_duplicates().sample(frac=0.2, random_state=0)
+is_new = earlier["tailnum"].isin(newcomers)
+wanted = latest[latest["tailnum"].isin(newcomers)]
+their_clicks = earlier[is_new]
+no_clicks = their_clicks.iloc[:0]
+
+table = {}
+for name, side in {"ids alone": ["tailnum"], "with the airline": ["tailnum", "carrier"]}.items():
+    model = GBCENTRanker(user=side, item=["dest"], verbose=False)
+    model.fit(earlier.loc[~is_new, [*side, "dest"]])
+    knowing_nothing = model.recommend(wanted, log, k=5, seen=no_clicks)
+    folded_in = model.recommend(wanted, log, k=5, seen=their_clicks)
+    table[name] = {
+        "no clicks": recall_at_k(wanted, knowing_nothing, k=5),
+        "folded in": recall_at_k(wanted, folded_in, k=5),
+    }
+print(pd.DataFrame(table).round(2))
+
+# %% tags=["check"]
+assert table["with the airline"]["no clicks"] > 1.3 * table["ids alone"]["no clicks"]
+assert table["ids alone"]["folded in"] > 2 * table["ids alone"]["no clicks"]
+
+# %% [markdown]
+# Compare along each line of these recalls. With no clicks, the airline is all that we know, and it
+# helps a lot. Once a plane's own flights are folded in, it adds little: they have given the airline
+# away. (The second line is also higher because its lists waste no places on airports that the plane
+# has visited already.)
+#
+# ## Summary
+#
+# - Judge lists on each user's latest clicks, by recall or NDCG, and always beside popularity.
+# - A click is a 1 that we trust, and every other pair a 0 that we trust less.
+# - The sum over all pairs needs only $P^T P$ and $Q^T Q$, so no zeros have to be sampled.
+# - The prior keeps the model from copying the log. Choose it on held-out clicks.
+# - A new user's clicks are folded in by one linear solve. With no clicks, side columns must do.
+#
+# ## Exercises
+
+# %% [markdown]
+# **Exercise 1.** Bob has 20 hidden films, and his list of ten is perfect: all are hits. What are
+# his recall and his NDCG at 10?
+
+# %% [markdown] tags=["answer"]
+# His recall is 0.5, as ten places cannot hold twenty films. His NDCG is 1, because it is measured
+# against the best list of ten. So recall is harsher on users who click a lot.
+
+# %% tags=["answer"]
+bobs = pd.DataFrame({"user": "Bob", "item": range(20)})
+print(recall_at_k(bobs, bobs[:10]), ndcg_at_k(bobs, bobs[:10]))
+
+# %% tags=["check"]
+assert recall_at_k(bobs, bobs[:10]) == 0.5 and np.isclose(ndcg_at_k(bobs, bobs[:10]), 1)
+
+# %% [markdown]
+# **Exercise 2.** Suppose that the model cannot tell some pairs apart, and must give them all one
+# score. A share $f$ of them were clicked. Leaving the prior aside, which score is best? Is it the
+# chance of a click?
+
+# %% [markdown] tags=["answer"]
+# The mean loss is $f c \, (1 - s)^2 + (1 - f) s^2$. Its slope is zero at
+# $s = f c / (f c + 1 - f)$. For $f = 0.1$ and $c = 8$ that is 0.47, far above the chance of 0.1.
+# But it rises with $f$, so it puts the pairs in the right order, and a list needs no more.
+
+# %% tags=["answer"]
+candidates = np.linspace(0, 1, 101)
+losses = 0.1 * 8 * (1 - candidates) ** 2 + 0.9 * candidates**2
+print("the best score:", candidates[losses.argmin()].round(2))
+
+# %% tags=["check"]
+assert losses.argmin() == 47
+
+# %% [markdown]
+# **Exercise 3.** Would a bias for each user change any list?
+
+# %% [markdown] tags=["answer"]
+# Not by itself, since it adds one number to all of that user's scores. It could only act in
+# training, by taking over some of the work of the vectors. The library leaves it out.
+
+# %% [markdown]
+# The build `ranker`, which is assignment 7 of [the course](../docs/course.md), goes with this
+# lesson. It trains the whole model by folding in, again and again.
+#
+# ## Further reading
+#
+# - Yifan Hu, Yehuda Koren and Chris Volinsky, "Collaborative Filtering for Implicit Feedback
+#   Datasets" (2008), the source of this loss.
+# - Harald Steck, "Embarrassingly Shallow Autoencoders for Sparse Data" (2019). Its model, EASE, has
+#   no vectors, and is [our strongest rival](../docs/gbcent-results.md#as-a-recommender).
+# - Kalervo Järvelin and Jaana Kekäläinen, "Cumulated Gain-Based Evaluation of IR Techniques"
+#   (2002), on NDCG.
