@@ -2,12 +2,14 @@
 
 python run.py demo     the `tinygbm demo` command; its options may follow
 python run.py test     the tests; pytest's options may follow
+python run.py lowest   a quick part of them, on the lowest versions that setup.cfg allows
 python run.py docs     the manual and the executed lessons, as a site in build/site
 python run.py lint     ruff, mypy and the import rules
 """
 
 from __future__ import annotations  # so that an old Python gets as far as the check in `main`
 
+import configparser
 import hashlib
 import os
 import subprocess
@@ -16,7 +18,8 @@ from pathlib import Path
 from typing import NamedTuple
 
 ROOT = Path(__file__).resolve().parent
-VENV = ROOT / ".venv"
+ON_LOWEST = sys.argv[1:2] == ["lowest"]  # those versions get an environment of their own
+VENV = ROOT / (".venv-lowest" if ON_LOWEST else ".venv")
 SCRIPTS = VENV / ("Scripts" if os.name == "nt" else "bin")
 PYTHON = str(SCRIPTS / "python")
 
@@ -30,6 +33,12 @@ class Job(NamedTuple):
 DEMO = [PYTHON, "-m", "tinygbm_lab", "demo"]
 PYTEST = [PYTHON, "-m", "pytest", "-n", "2", "--dist", "worksteal"]
 SPHINX = [PYTHON, "-m", "sphinx", "-W", "--keep-going", "-c", "docs", ".", "build/site"]
+QUICK_TESTS = [
+    "tests/test_lab/test_files.py",
+    "tests/test_lab/test_untidy_files.py",
+    "tests/test_tabular/test_dates_and_records.py",
+    "tests/test_course/test_tasks.py::test_a_build_takes_its_reference_answer_and_explains_wrong_ones[ranker]",
+]
 LINTERS = [
     [PYTHON, "-m", "ruff", "check", "."],
     [PYTHON, "-m", "ruff", "format", "--check", "."],
@@ -39,6 +48,7 @@ LINTERS = [
 JOBS = {
     "demo": Job("", [DEMO], in_project=False),
     "test": Job("[test]", [PYTEST]),
+    "lowest": Job("[lowest]", [[*PYTEST, *QUICK_TESTS]]),
     "docs": Job("[docs]", [SPHINX]),
     "lint": Job("[lint]", LINTERS),
 }
@@ -49,6 +59,14 @@ def call(command: list[str], folder: Path | None = ROOT) -> None:
     code = subprocess.run(command, cwd=folder).returncode
     if code:
         sys.exit(code)
+
+
+def lowest_versions() -> list[str]:
+    """Each "numpy>=2.0" of setup.cfg as "numpy==2.0"."""
+    setup = configparser.ConfigParser()
+    setup.read(ROOT / "setup.cfg", "utf-8")
+    lines = setup["options"]["install_requires"].splitlines()
+    return [line.replace(">=", "==") for line in lines if ">=" in line]
 
 
 def install(extras: str) -> None:
@@ -62,7 +80,7 @@ def install(extras: str) -> None:
     if not any(SCRIPTS.glob("pip*")):
         call([sys.executable, "-m", "venv", str(VENV)])
     pip_install = [PYTHON, "-m", "pip", "install", "--quiet", "--disable-pip-version-check"]
-    call([*pip_install, "--editable", f".{extras}"])
+    call([*pip_install, "--editable", f".{extras}", *(lowest_versions() if ON_LOWEST else [])])
     done.touch()
 
 
@@ -71,6 +89,9 @@ def main() -> None:
         sys.exit("tinygbm needs Python 3.10 or later")
     if len(sys.argv) < 2 or sys.argv[1] not in JOBS:
         sys.exit(__doc__)
+    if ON_LOWEST and sys.version_info >= (3, 13):
+        print("Skipped: the lowest versions have wheels only for Python 3.10 to 3.12.")
+        return
     job = JOBS[sys.argv[1]]
     options = sys.argv[2:]
     install(job.extras)

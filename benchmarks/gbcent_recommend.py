@@ -30,7 +30,7 @@ TRAINING_SHARE = 0.8
 COLD_SHARE = 0.15  # of the films
 N_REQUESTS = 200
 IDS: dict[str, Any] = {"user": ["user"], "item": ["item"], "verbose": False}
-SIDES = IDS | {"item": ["item", "genres"], "multi_valued": {"genres": "|"}}
+SIDES: dict[str, Any] = IDS | {"item": ["item", "genres"], "multi_valued": {"genres": "|"}}
 WITH_GENRES = ["user", "item", "genres"]
 METRICS = [f"recall at {K}", f"NDCG at {K}"]
 
@@ -162,7 +162,7 @@ def main() -> None:
 
     warnings.filterwarnings("ignore", "no value in column")  # the cold films
     threadpool_limits(1, "blas")  # as `implicit` asks
-    runs = [partial(ranking, clicks), partial(cold_start, clicks), one_user, scaling]
+    runs: list[Job] = [partial(ranking, clicks), partial(cold_start, clicks), one_user, scaling]
     for part, run in zip(parts, runs, strict=True):
         if part in options.parts:
             run()

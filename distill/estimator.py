@@ -19,6 +19,7 @@ from distill.gbdt2nn import student_mlp
 from distill.groups import GROUPINGS, Grouping
 from distill.model import DeepGBMModel
 from distill.published import deepgbm_parameters
+from distill.settings import USUAL_MIN_BETA
 from distill.storage import deepgbm_state, read_deepgbm
 from nn.estimator import Training
 from nn.estimator.base import NetworkEstimator
@@ -103,7 +104,8 @@ class DeepGBM(NetworkEstimator):
     average_memory : float
         With `average_weights`, the share that the earlier epochs' average has in an epoch's model.
     min_beta : float or None
-        β decays no further than this. `None` is 0, but with no validation rows β does not decay.
+        β decays no further than this. `None` is 0.25, but with no validation rows β does not
+        decay.
     batch_norm : bool
         Whether each group's network has batch norm, and its leaf embedding is trained with batch
         norm and dropout.
@@ -174,7 +176,7 @@ class DeepGBM(NetworkEstimator):
     def update_model(self, model: DeepGBMModel, rows: Rows) -> None:
         if model is self.models_[0]:  # an old file may hold a model for each class
             warn_if_broken(rows, model.typical, model.scale)
-        update(model, rows, self.training(), self.random_state)
+        update(model, rows, self.training(), self.seed())
 
     def training(self) -> Training:
         shared = super().training()
@@ -201,7 +203,7 @@ class DeepGBM(NetworkEstimator):
         training = replace(self.training(), largest_batch=256 if is_small else 512)
 
         # With no validation rows to stop it, a network would learn its rows by heart once β fell.
-        usual_min_beta = self.beta if split.valid is None else 0.0
+        usual_min_beta = self.beta if split.valid is None else USUAL_MIN_BETA
 
         make_student = partial(student_mlp, batch_norm=self.batch_norm)
         make_catnn = partial(catnn, dropout=self.catnn_dropout)
@@ -272,7 +274,8 @@ class DeepGBM(NetworkEstimator):
         """The last axis has the numbers, then the categories. An ordinal column is among both."""
         names = self.reader_.names
         totals = np.zeros((*values.shape[:-1], len(names)))
-        for j, name in enumerate([*self.reader_.numeric, *self.reader_.categorical]):
+        of_numbers = [number.column for number in self.reader_.numbers]
+        for j, name in enumerate([*of_numbers, *self.reader_.categorical]):
             totals[..., names.index(name)] += values[..., j]
         return totals
 
@@ -341,6 +344,7 @@ class DeepGBM(NetworkEstimator):
 
 
 @documented
+@dataclass(kw_only=True, eq=False, repr=False)
 class DeepGBMClassifier(DeepGBM, Classifier):
     """DeepGBM, for two or more classes.
 

@@ -78,9 +78,8 @@ def fit_deepgbm(
     # 5. Train the whole network on the targets y and on G, which now stays fixed (Eq. 14).
     #    β is how much G counts. It shrinks as the training goes on.
     real = OfflineBatch(model.inputs_from(x, train), scale.targets(train), scale.weights(train), G)
-    made_up = MadeUpRows(
-        real, model, settings.n_made_up(len(train), settings.beta), run.rng
-    )  # ours
+    n_made_up = settings.n_made_up(len(train), settings.beta)  # our addition
+    made_up = MadeUpRows(real, model, n_made_up, run.rng)
     emphasis = authors.emphasis_by_readout(gbdt2nn)
     trainer = Trainer(model, real, valid, settings.training, run)
     for epoch in trainer.epochs("network"):

@@ -14,12 +14,13 @@ A mean needs no old rows, only how much they weighed:
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 
 from tinygbm.categories.encodings import Encoder, Lookup, averaged_targets, class_codes, owners_of
-from tinygbm.runtime import Floats, Ints
+from tinygbm.runtime import Floats, Ints, kernel
 from tinygbm.statistics import N_FOLDS, PRIOR_ROWS
 from tinygbm.tabular import Rows
 from tinygbm.tabular.rows import UNSEEN
@@ -30,6 +31,7 @@ MEANS = ("mean", "ordered", "detrended")
 WEIGHT = 0  # the columns of a group's sums: its rows' weight,
 COUNT = 1  # their number,
 EXCESS = 2  # and from here on, Σ weight × (target − the usual target), for each output
+FIXED = -1  # a feature that follows none of them
 
 Undo = Callable[[], None]
 
@@ -48,25 +50,22 @@ class RunningLookup:
 
         growth: all the rows so far, as a multiple of the training rows.
         """
-        distinct, positions = np.unique(keys, return_inverse=True)
-        groups = self.fitted.groups_of(distinct)
-        features = self.fitted.features[:, groups]
-        sums = self.sums[self._slots_of(distinct)]
+        slots = self._slots_of(keys)
+        groups = self.fitted.groups_of(keys)
+        fitted = self.fitted.features
+        return _refreshed(fitted, self.fitted_weights, groups, self.sums, slots, self._uses, growth)
 
-        # The prior's rows count as old rows whose excess is 0.
-        old_weight = self.fitted_weights[groups] + PRIOR_ROWS
-        new_weight = old_weight + sums[:, WEIGHT]
-        for feature, name in zip(features, self.fitted.names, strict=True):
+    @cached_property
+    def _uses(self) -> Ints:
+        """For each feature, the column of the sums that it follows, or FIXED."""
+        uses = []
+        for name in self.fitted.names:
             encoding, _, output = name.partition(" ")
             if encoding in MEANS:
-                excess = sums[:, EXCESS + int(output or 0)]
-                feature[:] = (feature * old_weight + excess) / new_weight
-            elif encoding == "count":
-                # All counts grow with the stream. The network knows them at their first size.
-                old_count = np.where(groups < len(self.fitted.keys), np.exp(feature), 0)
-                count = (old_count + sums[:, COUNT]) / growth
-                feature[:] = np.log(np.maximum(count, 1))
-        return features[:, positions]
+                uses.append(EXCESS + int(output or 0))
+            else:
+                uses.append(COUNT if encoding == "count" else FIXED)
+        return np.array(uses, np.int64)
 
     def add(self, keys: Ints, values: Floats, max_groups: float) -> None:
         """Add each entry's values, (entries, 2 + outputs), to the sums of its group."""
@@ -98,6 +97,37 @@ class RunningLookup:
 
     def _slots_of(self, keys: Ints) -> Ints:
         return np.array([self.slots.get(key, 0) for key in keys.tolist()], np.int64)
+
+
+@kernel
+def _refreshed(
+    fitted: Floats,
+    fitted_weights: Floats,
+    groups: Ints,
+    sums: Floats,
+    slots: Ints,
+    uses: Ints,
+    growth: float,
+) -> Floats:
+    """Entry i is in the fitted group groups[i], and the stream has added sums[slots[i]] to it."""
+    unseen = len(fitted_weights) - 1
+    features = np.empty((len(uses), len(groups)))
+    for feature, use in enumerate(uses):
+        for i in range(len(groups)):
+            old = fitted[feature, groups[i]]
+            if use == FIXED:
+                features[feature, i] = old
+            elif use == COUNT:
+                # All counts grow with the stream. The network knows them at their first size.
+                old_count = 0.0 if groups[i] == unseen else np.exp(old)
+                count = (old_count + sums[slots[i], COUNT]) / growth
+                features[feature, i] = np.log(max(count, 1.0))
+            else:
+                # The prior's rows count as old rows whose excess is 0.
+                old_weight = fitted_weights[groups[i]] + PRIOR_ROWS
+                new_weight = old_weight + sums[slots[i], WEIGHT]
+                features[feature, i] = (old * old_weight + sums[slots[i], use]) / new_weight
+    return features
 
 
 class Totals(NamedTuple):
@@ -144,8 +174,8 @@ class RunningStatistics:
         if self.totals.n_added == 0 or not self.lookups:
             return self.encoder.transform(rows)
         growth = 1 + self.totals.n_added / self.totals.n_fitted
-        blocks = [lookup.of(self._keys(lookup, rows), growth) for lookup in self.lookups]
-        return self.encoder.assemble(rows, blocks)
+        pairs = zip(self.lookups, self.encoder.keys(rows), strict=True)
+        return self.encoder.assemble(rows, [lookup.of(keys, growth) for lookup, keys in pairs])
 
     def add(self, rows: Rows, max_groups: float = np.inf) -> None:
         """Take in a batch. Once a column has added to `max_groups` groups, it adds to no others."""

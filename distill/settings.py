@@ -27,6 +27,7 @@ USUAL_TRAINING = Training(
 )
 MADE_UP_FOR_EACH = 20  # real row, on a small table
 USUAL_MADE_UP = 30_000
+USUAL_MIN_BETA = 0.25
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -59,7 +60,7 @@ class DeepGBMSettings:
     beta: float = 0.5  # the first β of Eq. 14
     beta_decay: float = 0.75  # β is multiplied by this,
     beta_decay_epochs: int = 1  # once in so many epochs,
-    min_beta: float = 0.0  # until it is down to this
+    min_beta: float = USUAL_MIN_BETA  # until it is down to this
     training: Training = USUAL_TRAINING
 
     # From the authors' code. See `distill.authors`.

@@ -20,11 +20,13 @@ from nn.estimator.base import NetworkEstimator
 from tinygbm.estimator import GBDT
 from tinygbm.tabular.documenting import own_parameters
 from tinygbm.tabular.estimator import Estimator
+from tinygbm.tabular.tasks import Classifier
 
 DOCS = Path(__file__).resolve().parent
 PAGES = [DOCS / name for name in ("estimators.md", "trees.md", "deepgbm.md", "gbcent.md")]
 FAMILIES: list[type[Estimator]] = [
     Estimator,
+    Classifier,
     NetworkEstimator,
     GBDT,
     DeepGBM,

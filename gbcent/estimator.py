@@ -108,6 +108,7 @@ class GBCENT(FactorEstimator, LookingInside):
 
 
 @documented
+@dataclass(kw_only=True, eq=False, repr=False)
 class GBCENTClassifier(GBCENT, Classifier):
     """GB-CENT, for two or more classes.
 

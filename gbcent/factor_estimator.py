@@ -59,7 +59,7 @@ class FactorEstimator(NetworkEstimator):
         return replace(super().training(), optimizer=self.optimizer, bias_prior=self.bias_prior)
 
     def update_model(self, model: NetworkModel, rows: Rows) -> None:
-        update(model, rows, self.training(), self.newcomer_epochs, self.random_state)
+        update(model, rows, self.training(), self.newcomer_epochs, self.seed())
 
     def make_reader(self, table: Table) -> FrameReader:
         return reader_with_sides(self, table)

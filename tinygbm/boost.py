@@ -65,8 +65,11 @@ def boost(
                 if validation is not None:
                     validation.add(tree, output)
 
-            valid_loss = None if validation is None else validation.mean_loss()
-            rounds.record(training.mean_loss(), valid_loss)
+            if validation is None:
+                rounds.record(training.mean_loss())
+            else:
+                valid_score = validation.score(run.metric)
+                rounds.record(training.mean_loss(), validation.mean_loss(), valid_score)
 
     return Forest.of(edges, trees[: rounds.n_kept * n_outputs], start)
 

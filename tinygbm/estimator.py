@@ -154,7 +154,7 @@ class GBDT(Estimator):
         return fit_and_refit(fit_gbdt, split, self.settings(split), run).model
 
     def make_reader(self, table: Table) -> FrameReader:
-        """A constrained ordinal column is only a number: its category would break the rule."""
+        """A constrained column is only a number. Its category or weekday would break the rule."""
         names = column_names(table)
         named_columns("monotone_constraints", list(self.monotone_constraints or {}), names)
         ordinals = named_columns("ordinal", self.ordinal, names)
@@ -162,6 +162,8 @@ class GBDT(Estimator):
         for name, direction in (self.monotone_constraints or {}).items():
             if direction and name in ordinals:
                 del reader.categorical[name]
+            if direction:
+                reader.calendars.pop(name, None)
         return reader
 
     def settings(self, split: Split) -> GBDTSettings:
@@ -314,6 +316,7 @@ class GBDT(Estimator):
 
 
 @documented
+@dataclass(kw_only=True, eq=False, repr=False)
 class GBDTClassifier(GBDT, Classifier):
     """Gradient-boosted trees for two or more classes."""
 

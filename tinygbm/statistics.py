@@ -97,13 +97,26 @@ class Targets:
     """
 
     def __init__(
-        self, y: Floats, weights: Floats, in_time_order: bool, rng: np.random.Generator
+        self,
+        y: Floats,
+        weights: Floats,
+        in_time_order: bool,
+        rng: np.random.Generator,
+        families: Ints | None = None,
     ) -> None:
+        """families: rows with the same number, such as copies, see none of each other's targets."""
         n_rows = len(weights)
         self.weights = weights / weights.mean()
         self.weighted = self.weights * y  # (outputs, rows)
         self.position = np.arange(n_rows) if in_time_order else rng.permutation(n_rows)
         self.folds = contiguous_folds(n_rows)[self.position]
+        self.families = families
+        if families is not None:  # all go to the fold of the first
+            _, firsts, self.families = np.unique(families, return_index=True, return_inverse=True)
+            fold_of_family = contiguous_folds(len(firsts))[
+                self.position[firsts].argsort().argsort()
+            ]
+            self.folds = fold_of_family[self.families]
         self.priors: dict[bool, Floats] = {}  # the results of `_blind_prior`, once they are known
 
     def means(self, groups: Ints, owners: Ints) -> Floats:
@@ -170,11 +183,23 @@ class Targets:
             order = np.argsort(self.position[owners])
             weight = earlier_rows(groups, order, self.weights[owners])
             totals = [earlier_rows(groups, order, weighted[owners]) for weighted in self.weighted]
+            if self.families is not None:
+                return self._without_own_family(Visible(weight, np.array(totals)), groups, owners)
         else:
             folds = self.folds[owners]
             weight = other_folds(groups, folds, self.weights[owners])
             totals = [other_folds(groups, folds, weighted[owners]) for weighted in self.weighted]
         return Visible(weight, np.array(totals))
+
+    def _without_own_family(self, earlier: Visible, groups: Ints, owners: Ints) -> Visible:
+        """Each entry sees only what the first of its family saw in that group."""
+        assert self.families is not None
+        order = np.argsort(self.position[owners])
+        codes = (groups * len(self.families) + self.families[owners])[order]
+        _, firsts, kinds = np.unique(codes, return_index=True, return_inverse=True)
+        first_of_family = np.empty(len(order), np.int64)
+        first_of_family[order] = order[firsts[kinds]]
+        return Visible(earlier.weight[first_of_family], earlier.totals[:, first_of_family])
 
 
 @kernel

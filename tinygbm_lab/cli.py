@@ -6,7 +6,6 @@ Nothing heavy is imported until a command runs, so that --help does not wait for
 
 import argparse
 import io
-import os
 import sys
 import warnings
 from collections.abc import Sequence
@@ -16,6 +15,7 @@ from typing import NoReturn
 
 from tinygbm_lab.commands.options import Commands, add_file_commands
 from tinygbm_lab.course.commands import add_course
+from tinygbm_lab.files import discard, say
 
 DEMO_ROWS = 50_000
 FEWEST_DEMO_ROWS = 2_000
@@ -89,11 +89,18 @@ def _run_with_short_warnings(options: argparse.Namespace) -> int:
     def show_once(message: Warning | str, *_: object, **__: object) -> None:
         if str(message) not in shown:
             shown.add(str(message))
-            print(f"Warning: {message}", file=sys.stderr)
+            say(f"Warning: {message}")
 
     with warnings.catch_warnings():
         warnings.showwarning = show_once
         return int(options.run(options))
+
+
+def _comes_of_an_interrupt(error: BaseException | None) -> bool:
+    """Ctrl-C inside compiled code may surface as the cause of a SystemError."""
+    while error is not None and not isinstance(error, KeyboardInterrupt):
+        error = error.__cause__ or error.__context__
+    return error is not None
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
@@ -104,14 +111,14 @@ def main(arguments: Sequence[str] | None = None) -> int:
     try:
         return _run_with_short_warnings(options)
     except BrokenPipeError:
-        # The reader, such as `head`, has had enough. What is still to be flushed goes nowhere.
-        nowhere = os.open(os.devnull, os.O_WRONLY)
-        os.dup2(nowhere, sys.stdout.fileno())
+        discard(sys.stdout)
         return 0
     except EXPECTED_ERRORS as error:
         message = " ".join(str(error).splitlines())
         print(f"tinygbm: {message or type(error).__name__}", file=sys.stderr)
         return 1
-    except KeyboardInterrupt:
+    except (KeyboardInterrupt, SystemError) as error:
+        if not _comes_of_an_interrupt(error):
+            raise
         print("tinygbm: interrupted", file=sys.stderr)
         return 130

@@ -3,6 +3,7 @@
 import copy
 import time
 from collections.abc import Callable, Hashable, Iterable, Mapping
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -111,9 +112,16 @@ class Comparison(NamedTuple):
 
 
 def compare(
-    models: Mapping[str, Any], train: Batch, test: Batch, seeds: Iterable[int] = (0, 1, 2)
+    models: Mapping[str, Any],
+    train: Batch,
+    test: Batch,
+    seeds: Iterable[int] = (0, 1, 2),
+    groups: Any = None,
 ) -> Comparison:
-    """Fit a copy of each unfitted model with each seed, and score it on the test rows."""
+    """Fit a copy of each unfitted model with each seed, and score it on the test rows.
+
+    groups: those of the training rows, as `fit` takes them.
+    """
     seeds = list(seeds)
     runs = {}
     curves = {}
@@ -121,7 +129,7 @@ def compare(
         histories = []
         for seed in seeds:
             with Stopwatch() as watch:
-                model = _fitted_copy(unfitted, seed, train)
+                model = _fitted_copy(unfitted, seed, train, groups)
             runs[name, seed] = measure(model, test) | {"seconds": watch.seconds}
             if hasattr(model, "history_"):
                 histories.append(model.history_.dropna(subset="valid_score"))
@@ -187,12 +195,12 @@ def score_periods(
     return pd.DataFrame.from_dict(scores, orient="index")
 
 
-def _fitted_copy(unfitted: Any, seed: int, batch: Batch) -> Any:
+def _fitted_copy(unfitted: Any, seed: int, batch: Batch, groups: Any = None) -> Any:
     """The seed goes to the model and to any model inside it, such as a pipeline's steps."""
     model = copy.deepcopy(unfitted)
     seeds = {key: seed for key in model.get_params() if key.endswith("random_state")}
     model = model.set_params(**seeds)
-    return _learn(model.fit, batch)
+    return _learn(model.fit if groups is None else partial(model.fit, groups=groups), batch)
 
 
 def _learn(fit: Callable[..., Any], batch: Batch) -> Any:

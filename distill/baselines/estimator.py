@@ -62,7 +62,7 @@ class CatNN(NetworkEstimator):
         return fit_and_refit(fit_baseline, split, self.settings(split), run)
 
     def update_model(self, model: NetworkModel, rows: Rows) -> None:
-        update(model, rows, self.training(), self.random_state)
+        update(model, rows, self.training(), self.seed())
 
     def settings(self, split: Split) -> BaselineSettings:
         """The parameters as the plain training function takes them."""
@@ -84,6 +84,7 @@ class CatNN(NetworkEstimator):
 
 
 @documented
+@dataclass(kw_only=True, eq=False, repr=False)
 class CatNNClassifier(CatNN, Classifier):
     """DeepFM, or a linear model, FM, Wide&Deep or PNN, for classes."""
 

@@ -63,6 +63,7 @@ class Factorization(FactorEstimator):
 
 
 @documented
+@dataclass(kw_only=True, eq=False, repr=False)
 class FactorizationClassifier(Factorization, Classifier):
     """A factorization machine (FM) or SVDFeature, two baselines of GB-CENT, for classes."""
 
@@ -139,6 +140,7 @@ class EncodedGBDT(Estimator):
 
 
 @documented
+@dataclass(kw_only=True, eq=False, repr=False)
 class EncodedGBDTClassifier(EncodedGBDT, Classifier):
     """A GBDT on one-hot or embedded categories, two baselines of GB-CENT, for classes."""
 

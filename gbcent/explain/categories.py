@@ -47,8 +47,8 @@ class CategoryView:
                 f"there is no tree for {whose}: it had too few rows, or its tree did not help. "
                 "category_trees() lists those that were kept"
             )
-        names = [str(name) for name in self.reader.numeric]
-        kinds = list(self.reader.numeric.values())
+        names = [str(number.name) for number in self.reader.numbers]
+        kinds = [number.kind for number in self.reader.numbers]
         return TreeView(trees.forest.only(number).nodes, trees.forest.edges, names, kinds)
 
     def kept_trees(self) -> pd.DataFrame:

@@ -22,12 +22,14 @@ from gbcent.sides import Sides
 from nn.estimator import online_rng
 from nn.estimator.undo import undone_on_failure
 from tinygbm.runtime import Floats, threads
-from tinygbm.tabular import FrameReader, Run
+from tinygbm.tabular import FrameReader, Run, ndcg_at_k, recall_at_k
 from tinygbm.tabular.documenting import documented
-from tinygbm.tabular.options import check_options, choice, flag, real, whole
+from tinygbm.tabular.options import check_options, choice, flag, option, real, whole
 from tinygbm.tabular.progress import noting_compilation
 from tinygbm.tabular.rows import Name
 from tinygbm.tabular.storage import Section, State
+
+METRICS = {"ndcg": ndcg_at_k, "recall": recall_at_k}
 
 Self = TypeVar("Self", bound="Ranker")
 
@@ -65,6 +67,9 @@ class Ranker(LookingInside):
     validation_fraction : float
         The share of the clicked pairs that is held out, to choose the prior and the trees. If that
         is under 100, none are: the prior then follows a rule of thumb, and there are no trees.
+    eval_metric : str, function or None
+        What judges the held-out clicks: `"ndcg"`, `"recall"`, or a function that is called as
+        `ndcg_at_k` is, with `k=50`, and is higher for better lists. `None` is `"ndcg"`.
     refit : bool
         Whether the last training run takes the held-out clicks too.
     """
@@ -82,6 +87,9 @@ class Ranker(LookingInside):
     validation: str = choice("random", "tail")
     validation_fraction: float = real(0.1, "[0, 1)")
     refit: bool = flag(True)
+    eval_metric: Any = option(
+        None, 'a function, "ndcg" or "recall"', lambda one: callable(one) or one in list(METRICS)
+    )
 
     model_class = RankerModel
     is_classifier = False
@@ -97,7 +105,7 @@ class Ranker(LookingInside):
         reader, names = choose_columns(self, frame)
         log = ClickLog(*read_clicks(frame, counts, reader, names))
 
-        run = Run(self.random_state, self.verbose)
+        run = Run(self.seed(), self.verbose)
         with threads(self.n_jobs), noting_compilation(run.shown):
             model = fit_ranker(log, self._settings(reader, names), run)
         return self._become_fitted([model], reader, None, run.history)
@@ -109,14 +117,14 @@ class Ranker(LookingInside):
         """
         if not self.__sklearn_is_fitted__():
             return self.fit(clicks, y, sample_weight)
-        check_options(self)
+        check_options(self, for_update=True)
         names = self.columns_
         keys = (names.user[0], names.item[0])
         frame, counts = usable_clicks(_clicks_frame(clicks, y), keys, sample_weight)
 
         with threads(self.n_jobs), undone_on_failure(self.reader_):
             log = self.model_.log.extended(*read_clicks(frame, counts, self.reader_, names))
-            rng = online_rng(self.model_, self.random_state)
+            rng = online_rng(self.model_, self.seed())
             self.models_ = [update(self.model_, log, self._settings(self.reader_, names), rng)]
         return self
 
@@ -125,7 +133,9 @@ class Ranker(LookingInside):
         trees = GBCENTSettings(max_tree_depth=self.max_tree_depth, min_child_samples=10)
         return RankerSettings(
             sides=Sides(*[[fields.index(n) for n in side if n in fields] for side in names]),
-            user_numbers=[j for j, name in enumerate(reader.numeric) if name in names.user],
+            user_numbers=[
+                j for j, number in enumerate(reader.numbers) if number.column in names.user
+            ],
             n_factors=self.n_factors,
             click_weight=self.click_weight,
             id_prior=self.id_prior,
@@ -136,6 +146,7 @@ class Ranker(LookingInside):
             validation_fraction=self.validation_fraction,
             in_time_order=self.validation == "tail",
             refit=self.refit,
+            metric=METRICS.get(self.eval_metric or "ndcg", self.eval_metric),
         )
 
     def model_state(self, model: RankerModel) -> State:
@@ -155,9 +166,9 @@ class Ranker(LookingInside):
         sides = self.sides()
         fields = list(self.reader_.categorical)
         names = Columns([fields[j] for j in sides.user], [fields[j] for j in sides.item])
-        for j, name in enumerate(self.reader_.numeric):
+        for j, (name, _, _) in enumerate(self.reader_.numbers):
             side = names.user if j in self.model_.user_numbers else names.item
-            if name not in side:  # an ordinal column is there already
+            if name not in side:  # an ordinal column or a date may be there already
                 side.append(name)
         return names
 

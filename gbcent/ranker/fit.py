@@ -1,7 +1,7 @@
 """Training a ranker: CAT-E under the loss over all pairs, and then CAT-NT on what it leaves."""
 
 import copy
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -19,7 +19,7 @@ from nn.dense import Offset
 from nn.estimator import Scale
 from nn.layer import Random
 from nn.train import get_weights, set_weights
-from tinygbm.tabular import Run
+from tinygbm.tabular import Run, ndcg_at_k
 from tinygbm.tabular.id_columns import IdColumns
 
 __all__ = ["RankerSettings", "fit_ranker", "update"]
@@ -45,6 +45,7 @@ class RankerSettings:
     validation_fraction: float = 0.1
     in_time_order: bool = False
     refit: bool = True
+    metric: Callable[..., float] = ndcg_at_k  # judges the held-out clicks
 
 
 def fit_ranker(log: ClickLog, settings: RankerSettings, run: Run) -> RankerModel:
@@ -66,7 +67,7 @@ def fit_ranker(log: ClickLog, settings: RankerSettings, run: Run) -> RankerModel
     )
 
     if valid is not None:
-        judge = Judge(model, train, valid, run.rng)
+        judge = Judge(model, train, valid, settings.metric, run.rng)
         choose_prior(model, model.click_batch(train), judge, settings, run)
         if settings.tree_rules is not None:
             add_trees(model, judge, settings.tree_rules, settings.min_tree_support, run)
@@ -120,7 +121,7 @@ def choose_prior(
             if scores:
                 model.prior = _next_prior(scores)
             loss = train_cat_e(model, batch, n_steps, settings.learning_rate)
-            score = judge.ndcg(model)
+            score = judge.score(model)
             stage.record(loss, 1 - score, score)  # the history wants a loss, which is to fall
 
             if score > max(scores.values(), default=-1):

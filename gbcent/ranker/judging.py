@@ -1,5 +1,7 @@
 """How well a model ranks the validation clicks."""
 
+from collections.abc import Callable
+
 import numpy as np
 import pandas as pd
 
@@ -8,7 +10,6 @@ from gbcent.ranker.model import RankerModel
 from gbcent.recommender.pairs import best_by_blocks
 from nn.layer import Random
 from tinygbm.runtime import Ints
-from tinygbm.tabular import ndcg_at_k
 
 JUDGED_USERS = 1000  # at most, so that the cost does not grow with users × items
 JUDGED_PLACES = 50  # a top ten has so few hits that its score is noisy
@@ -18,10 +19,17 @@ class Judge:
     """Scores a model on the validation clicks. Each user's training clicks are out of the race."""
 
     def __init__(
-        self, model: RankerModel, train: Pairs, valid: Pairs, rng: Random, items: Ints | None = None
+        self,
+        model: RankerModel,
+        train: Pairs,
+        valid: Pairs,
+        metric: Callable[..., float],
+        rng: Random,
+        items: Ints | None = None,
     ) -> None:
         """items: those that are in the race, in rising order. By default, all."""
         self.train = train
+        self.metric = metric
         self.valid = valid
         self.items = np.arange(len(model.log.items)) if items is None else items
         candidates = np.unique(valid.users[np.isin(valid.items, self.items)])
@@ -31,7 +39,7 @@ class Judge:
         seen = self._in_the_race(train)
         self.seen = np.sort(seen["user"] * len(self.items) + seen["item"])
 
-    def ndcg(self, model: RankerModel) -> float:
+    def score(self, model: RankerModel) -> float:
         users = model.log.users.take(self.users)
         best = best_by_blocks(
             user_half=lambda block: model.half(users.take(block), is_user=True),
@@ -41,7 +49,7 @@ class Judge:
             k=JUDGED_PLACES,
             seen=self.seen,
         )
-        return ndcg_at_k(self.wanted, pairs_frame(best.users, best.items), JUDGED_PLACES)
+        return self.metric(self.wanted, pairs_frame(best.users, best.items), JUDGED_PLACES)
 
     def _in_the_race(self, pairs: Pairs) -> pd.DataFrame:
         """The pairs of the judged users and items, by their positions among those."""

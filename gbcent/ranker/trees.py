@@ -57,14 +57,14 @@ def keep_where_they_help(
     stand in for new ones.
     """
     with_trees = replace(model, trees=trees)
-    if judge.ndcg(with_trees) > judge.ndcg(model):
+    if judge.score(with_trees) > judge.score(model):
         model.trees = trees
         return
 
     as_if_new = np.setdiff1d(judge.valid.items, judge.train.items)
     if len(as_if_new) >= FEWEST_NEW_ITEMS:
-        judge_of_new = Judge(model, judge.train, judge.valid, rng, as_if_new)
-        if judge_of_new.ndcg(with_trees) <= judge_of_new.ndcg(model):
+        judge_of_new = Judge(model, judge.train, judge.valid, judge.metric, rng, as_if_new)
+        if judge_of_new.score(with_trees) <= judge_of_new.score(model):
             return
     # With too few such items to ask, the trees' own test must do.
     model.trees = trees

@@ -80,8 +80,8 @@ def read_columns(
     """
     own = reader.only(names).read(frame, max_ids, warn=warn)
 
-    numbers = np.full((len(frame), len(reader.numeric)), np.nan)
-    is_own_number = [name in names for name in reader.numeric]
+    numbers = np.full((len(frame), len(reader.numbers)), np.nan)
+    is_own_number = [number.column in names for number in reader.numbers]
     numbers[:, is_own_number] = own.numbers
 
     own_fields = {field.name: field for field in own.fields}

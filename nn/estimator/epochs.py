@@ -94,8 +94,13 @@ class Trainer:
         if self.valid is None:
             self._stage.record(train_loss)
         else:
-            quality = scale.judge(self.valid, self.model.output(self._valid_inputs))
-            self._stage.record(train_loss, quality.loss, quality.score)
+            raw = self.model.output(self._valid_inputs)
+            loss, score = scale.judge(self.valid, raw)
+            if self.run.metric is not None:
+                scores = np.atleast_2d(scale.from_network(raw).T)
+                link = self.model.link
+                score = self.run.metric.of_scores(self.valid.y, scores, link, self.valid.weight)
+            self._stage.record(train_loss, loss, score)
 
         if self._stage.best_step == self._stage.step:
             self._best_weights = get_weights(self.model.network)

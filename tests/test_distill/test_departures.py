@@ -69,11 +69,13 @@ def test_a_made_up_row_swaps_whole_columns():
 def test_made_up_rows_are_labelled_by_the_trees_and_have_no_ids(monkeypatch):
     epochs = []
 
-    def noting(real, *arguments):
-        epochs.append((len(real.y), made_up.with_made_up_rows(real, *arguments)))
+    with_real_rows = made_up.MadeUpRows.with_real_rows
+
+    def noting(stock, *arguments):
+        epochs.append((stock.n_real, with_real_rows(stock, *arguments)))
         return epochs[-1][1]
 
-    monkeypatch.setattr("distill.fit.with_made_up_rows", noting)
+    monkeypatch.setattr(made_up.MadeUpRows, "with_real_rows", noting)
     X, y = shop()
     model = quick(DeepGBMClassifier, refit=False, epochs=2).fit(X, y > 0).model_
     assert [len(data.y) - n_real for n_real, data in epochs] == [300, 225]

@@ -13,20 +13,22 @@ A multi-valued cell is in several groups, and gets the average of their features
 encoded is an *entry*: one value of one cell. In most columns, entries and rows are the same.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 
-from tinygbm.categories.keys import Combination, Combinations, KeyMaker, Part
+from tinygbm.categories.keys import Combination, Combinations, KeyMaker, Part, as_positions
 from tinygbm.departures.pairs import Pair, with_pairs
-from tinygbm.runtime import Floats, Ints
+from tinygbm.runtime import Floats, Ints, kernel
 from tinygbm.statistics import Targets
 from tinygbm.tabular import Rows
 from tinygbm.tabular.rows import Field
 
 ENCODINGS = ("mean", "ordered", "detrended", "count", "binary")
+FEW_ROWS = 64
 ENCODED_CLASSES = 10  # a mean for each of many classes would make the matrix far too wide
 
 
@@ -41,15 +43,31 @@ class Lookup:
 
     def of(self, keys: Ints) -> Floats:
         """The features of the entries that have these keys: (features, entries)."""
-        return self.features[:, self.groups_of(keys)]
+        return _columns_of(self.features, self.keys, keys)
 
     def groups_of(self, keys: Ints) -> Ints:
         """Each key's position among the groups. An unseen key gets the one after the last."""
-        unseen = len(self.keys)
-        if unseen == 0:
-            return np.zeros(len(keys), np.int64)
-        groups = np.searchsorted(self.keys, keys).clip(max=unseen - 1)
-        return np.where(self.keys[groups] == keys, groups, unseen)
+        return _find(self.keys, keys)
+
+
+@kernel
+def _find(known: Ints, keys: Ints) -> Ints:
+    """Compiled, like the next, because for one row NumPy's calls would cost more than the work."""
+    groups = np.searchsorted(known, keys)
+    for i in range(len(keys)):
+        if groups[i] < len(known) and known[groups[i]] != keys[i]:
+            groups[i] = len(known)
+    return groups
+
+
+@kernel
+def _columns_of(features: Floats, known: Ints, keys: Ints) -> Floats:
+    groups = _find(known, keys)
+    columns = np.empty((len(features), len(keys)))
+    for feature in range(len(features)):
+        for i in range(len(keys)):
+            columns[feature, i] = features[feature, groups[i]]
+    return columns
 
 
 @dataclass
@@ -64,11 +82,20 @@ class Encoder:
         """(rows, features)."""
         if not self.lookups:
             return with_pairs(rows.numbers, self.pairs)
-        blocks = []
-        for lookup in self.lookups:
-            keys = self.key_maker.keys(lookup.combination, rows)
-            blocks.append(lookup.of(keys))
-        return self.assemble(rows, blocks)
+        pairs = zip(self.lookups, self.keys(rows), strict=True)
+        return self.assemble(rows, [lookup.of(keys) for lookup, keys in pairs])
+
+    def keys(self, rows: Rows) -> Iterable[Ints]:
+        """For each lookup, the keys of these rows' entries."""
+        if len(rows) > FEW_ROWS:
+            return (self.key_maker.keys(lookup.combination, rows) for lookup in self.lookups)
+        of_fields = [field.ids.astype(np.uint64) for field in rows.fields]
+        return [*of_fields, *self.key_maker.all_keys(self._combined, rows)]
+
+    @cached_property
+    def _combined(self) -> Ints:
+        combinations = [lookup.combination for lookup in self.lookups]
+        return as_positions([parts for parts in combinations if len(parts) > 1])
 
     def assemble(self, rows: Rows, blocks: list[Floats]) -> Floats:
         """The matrix of these rows, given each lookup's block of (features, entries)."""
@@ -140,7 +167,7 @@ def common_outputs(rows: Rows) -> Ints:
 
 def _targets_of(rows: Rows, rng: np.random.Generator) -> Targets:
     y = averaged_targets(rows, class_codes(rows))
-    return Targets(y, rows.weights, rows.in_time_order, rng)
+    return Targets(y, rows.weights, rows.in_time_order, rng, rows.groups)
 
 
 def averaged_targets(rows: Rows, codes: Floats) -> Floats:

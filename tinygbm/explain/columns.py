@@ -28,7 +28,7 @@ class ColumnView:
     reader: FrameReader
 
     def __post_init__(self) -> None:
-        self._numeric = list(self.reader.numeric)
+        self._numbers = self.reader.numbers
         self._categorical = list(self.reader.categorical)
 
     def importances(self) -> Floats:
@@ -55,14 +55,14 @@ class ColumnView:
         """
         position = {name: j for j, name in enumerate(self.reader.names)}
         totals = np.zeros((*values.shape[:-1], len(position)))
-        for feature, parts in enumerate(self.model.encoder.sources(len(self._numeric))):
+        for feature, parts in enumerate(self.model.encoder.sources(len(self._numbers))):
             for part in parts:
                 totals[..., position[self._column_of(part)]] += values[..., feature] / len(parts)
         return totals
 
     def feature_names(self) -> list[str]:
         """Such as "temp", "count(origin)", "mean(binned temp * origin)", "temp - 0.9 * dewp"."""
-        names = [_as_text(name) for name in self._numeric]
+        names = [_as_text(number.name) for number in self._numbers]
         for lookup in self.model.encoder.lookups:
             columns = " * ".join(self._name_of(part) for part in lookup.combination)
             names += [f"{encoding}({columns})" for encoding in lookup.names]
@@ -74,7 +74,7 @@ class ColumnView:
     def trees(self) -> list[TreeView]:
         forest = self.model.forest
         names = self.feature_names()
-        kinds = list(self.reader.numeric.values())
+        kinds = [number.kind for number in self._numbers]
         for lookup in self.model.encoder.lookups:
             kinds += ["encoded"] * len(lookup.names)
         kinds += ["number"] * len(self.model.encoder.pairs)
@@ -95,11 +95,12 @@ class ColumnView:
         return stacked.reset_index(level="tree").reset_index(drop=True)
 
     def _column_of(self, part: Part) -> Name:
-        names = self._categorical if part.kind == "field" else self._numeric
-        return names[part.column]
+        return (
+            self._categorical[part.column] if part.is_field else self._numbers[part.column].column
+        )
 
     def _name_of(self, part: Part) -> str:
-        name = _as_text(self._column_of(part))
+        name = _as_text(self._column_of(part) if part.is_field else self._numbers[part.column].name)
         return f"binned {name}" if part.kind == "coarse" else name
 
 

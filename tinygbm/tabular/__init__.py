@@ -10,19 +10,23 @@ To call a model's plain training function, read these:
 The rest is plumbing, between a user's frame and those functions:
 
     columns, frame, target, labelled    reading a frame and its target
+    dates                               a date's weekday, day of the year and hour
+    groups                              rows that must stay together
     ids, id_columns                     the ids of a table, as rows of an embedding table
     links, metrics                      from raw scores to predictions, and how good those are
+    eval_metric                         a metric that decides when to stop
     ranking                             how good a list of recommendations is
     progress                            the losses of a fit, step by step
     options, sklearn_api, estimator     the base of every estimator
     documenting                         its docstring, with every parameter
+    other_names                         what other libraries call our parameters
     storage                             the model file
 """
 
 from tinygbm.tabular.frame import FrameReader
 from tinygbm.tabular.holdout import Split, hold_out
 from tinygbm.tabular.labelled import read_training_rows
-from tinygbm.tabular.metrics import auc, log_loss, rmse
+from tinygbm.tabular.metrics import auc, average_precision, log_loss, mae, rmse
 from tinygbm.tabular.ranking import ndcg_at_k, recall_at_k
 from tinygbm.tabular.refit import fit_and_refit
 from tinygbm.tabular.rows import Rows
@@ -34,9 +38,11 @@ __all__ = [
     "Run",
     "Split",
     "auc",
+    "average_precision",
     "fit_and_refit",
     "hold_out",
     "log_loss",
+    "mae",
     "ndcg_at_k",
     "read_training_rows",
     "recall_at_k",

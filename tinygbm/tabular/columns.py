@@ -4,6 +4,7 @@ Only the column's values may make a difference, never the dtype that they happen
 """
 
 import math
+import warnings
 from dataclasses import dataclass, field
 from datetime import date
 from decimal import Decimal
@@ -30,8 +31,11 @@ NUMBERS = {
 }
 DATES = {"datetime64", "datetime", "date"}
 DURATIONS = {"timedelta64", "timedelta"}
+PLAIN_NUMBERS = (int, float, np.integer, np.floating)
 
 MAX_IDS = 20_000_000  # in one column of one table
+ONE_ID = np.arange(2)  # the offsets of a field with one row
+EXACT_IN_FLOAT32 = 2**24  # above this, it cannot hold every whole number
 COLLECTIONS = (list, tuple, set, frozenset, np.ndarray)
 
 
@@ -77,6 +81,15 @@ def as_numbers(column: "pd.Series[Any]", kind: str) -> Floats:
         ) from None
 
 
+def cell_as_number(cell: Any, name: Any, kind: str) -> float:
+    """One cell of a record. Only a plain number takes a short cut past `as_numbers`."""
+    if kind == "number" and isinstance(cell, PLAIN_NUMBERS):
+        return float(cell)
+    if cell is None:
+        return math.nan
+    return float(as_numbers(pd.Series([cell], dtype=object, name=name), kind)[0])
+
+
 def _as_seconds(column: "pd.Series[Any]", kind: str) -> Floats:
     if kind == "date":
         dates = pd.DatetimeIndex(pd.to_datetime(column, utc=True))
@@ -113,6 +126,40 @@ def _require_few(n_ids: int, column: "pd.Series[Any]") -> None:
         )
 
 
+def _warn_of_rounded_ids(column: "pd.Series[Any]") -> None:
+    if str(column.dtype).lower() == "float32" and (column.abs() >= EXACT_IN_FLOAT32).any():
+        warnings.warn(
+            f"column {column.name!r} holds ids as float32, which rounds those above "
+            f"{EXACT_IN_FLOAT32:,} to a neighbour's. Keep ids as integers or as text",
+            stacklevel=7,
+        )
+
+
+def warn_of_numbers_as_text(column: "pd.Series[Any]") -> None:
+    """One stray cell turns a column of numbers into text, and each number then into an id."""
+    if isinstance(column.dtype, pd.CategoricalDtype):
+        return
+    if infer_dtype(column, skipna=True) not in ("string", "mixed", "mixed-integer"):
+        return
+    first_cells = column.dropna().iloc[:200].astype(str)
+    if not pd.to_numeric(first_cells, errors="coerce").notna().mean() > 0.5:
+        return
+
+    texts = pd.Series(column.dropna().astype(str).unique(), dtype=object)
+    numbers = pd.to_numeric(texts, errors="coerce")
+    odd = texts[numbers.isna()]
+    has_fractions = (numbers % 1 > 0).any()
+    if len(texts) > 20 and len(odd) < 0.1 * len(texts) and (len(odd) or has_fractions):
+        but_for = f", but for cells such as {odd.iloc[0][:40]!r}" if len(odd) else ""
+        warnings.warn(
+            f"column {column.name!r} is read as categories, though its text is all "
+            f"numbers{but_for}. "
+            "If it holds numbers, convert it with pd.to_numeric(…, errors='coerce'). "
+            "If it holds ids, name it in categorical",
+            stacklevel=6,
+        )
+
+
 @dataclass
 class Vocabulary:
     """The ids of one categorical column, numbered in order of first appearance.
@@ -133,6 +180,13 @@ class Vocabulary:
             return self._read_single_valued(column, max_ids)
         return self._read_multi_valued(column, max_ids)
 
+    def read_cell(self, cell: Any) -> Field:
+        """The ids of one record's cell. No new value is learnt."""
+        if self.separator is None:
+            return Field(self._number([id_text(cell)], max_ids=0), ONE_ID)
+        ids = self._number([*self._values(cell)], max_ids=0)
+        return Field(ids, np.array([0, len(ids)]), multi_valued=True)
+
     def forget_from(self, size: int) -> None:
         """Take back the ids from `size` on."""
         while len(self.ids) > size:
@@ -148,6 +202,7 @@ class Vocabulary:
                 "otherwise each cell of the argument must be a string or a number"
             ) from None
         _require_few(len(distinct), column)
+        _warn_of_rounded_ids(column)
         texts = [id_text(value) for value in distinct.tolist()]
         if (codes < 0).any():
             texts.append(None)  # a missing cell has the code −1, which picks the last text

@@ -11,6 +11,7 @@ import textwrap
 from dataclasses import fields
 from typing import NamedTuple, TypeVar
 
+from tinygbm.tabular.other_names import explain_unknown_names
 from tinygbm.tabular.sklearn_api import Parameters
 
 HEADING = "Parameters\n----------\n"
@@ -54,7 +55,11 @@ def all_parameters(estimator: type[Parameters]) -> list[Description]:
 
 
 def documented(estimator: EstimatorClass) -> EstimatorClass:
-    """A class decorator that adds all the parameters, with their defaults, to the docstring."""
+    """A class decorator that adds all the parameters, with their defaults, to the docstring.
+
+    The constructor also learns to say which of them another library's name stands for.
+    """
+    explain_unknown_names(estimator)
     if estimator.__doc__ is None:  # `python -OO` strips docstrings
         return estimator
 

@@ -1,7 +1,8 @@
 """The base of every estimator: the way from a user's frame to a plain training function."""
 
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from typing import Any, ClassVar, Protocol, TypeVar
 
@@ -11,10 +12,20 @@ from numpy.typing import NDArray
 
 from tinygbm.runtime import Floats, threads
 from tinygbm.tabular import storage, target
+from tinygbm.tabular.eval_metric import METRICS, EvalMetric, is_metric
 from tinygbm.tabular.frame import FrameReader, Table
+from tinygbm.tabular.groups import find_copies
 from tinygbm.tabular.holdout import Split, hold_out
 from tinygbm.tabular.labelled import Labelled, as_classes
-from tinygbm.tabular.options import check_options, choice, flag, is_whole, option, real, whole
+from tinygbm.tabular.options import (
+    NotSaved,
+    check_options,
+    choice,
+    flag,
+    is_whole,
+    option,
+    real,
+)
 from tinygbm.tabular.progress import Step, noting_compilation
 from tinygbm.tabular.rows import Field, Name, Rows
 from tinygbm.tabular.run import Run
@@ -38,6 +49,10 @@ class Model(Protocol):
 
 def _is_thread_count(value: Any) -> bool:
     return is_whole(value, low=-np.inf) and value != 0
+
+
+def _is_seed(value: Any) -> bool:
+    return is_whole(value, low=0) or isinstance(value, np.random.RandomState | np.random.Generator)
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
@@ -65,9 +80,12 @@ class Estimator(Parameters):
     refit : bool
         Once the held-out rows have chosen how long to train, fit again on all the rows. This
         doubles the time.
+    eval_metric : str, function or None
+        What decides when to stop, in place of the loss: `"rmse"`, `"mae"`, `"r2"`, `"log_loss"`,
+        `"accuracy"`, `"auc"`, `"average_precision"`, or a function of `(y, prediction)`.
     random_state : int or None
         The seed of the random numbers. The same seed gives the same model, on any number of
-        threads.
+        threads. A NumPy `RandomState` or `Generator` is asked for one.
     n_jobs : int or None
         The number of threads. `None` takes as many as the process is allowed.
     verbose : bool or None
@@ -81,7 +99,10 @@ class Estimator(Parameters):
     validation: str = choice("random", "tail")
     validation_fraction: float = real(0.1, "[0, 1)")
     refit: bool = flag(True)
-    random_state: int | None = whole(0, low=0, optional=True)
+    eval_metric: str | Callable[..., Any] | None = option(
+        None, f"a function or one of {list(METRICS)}", is_metric
+    )
+    random_state: Any = option(0, "a whole number from 0 up", _is_seed, optional=True)
     n_jobs: int | None = option(None, "a whole number other than 0", _is_thread_count)
     verbose: bool | int | None = None
 
@@ -105,49 +126,84 @@ class Estimator(Parameters):
         """Decide which columns are numbers, and which are categories."""
         return FrameReader.of(table, self.categorical, self.ordinal, self.multi_valued)
 
+    def seed(self) -> int | None:
+        """`random_state` as a number."""
+        if isinstance(self.random_state, np.random.RandomState | np.random.Generator):
+            return int.from_bytes(self.random_state.bytes(4), "little")
+        return 0 if isinstance(self.random_state, NotSaved) else self.random_state
+
     def wants_validation(self) -> bool:
         """Whether to hold rows out."""
         return True
 
     # Fitting
 
-    def fit(self: Self, X: Any, y: Any, sample_weight: Any = None, eval_set: Any = None) -> Self:
-        """Learn from a raw DataFrame or a 2-D array.
+    def fit(
+        self: Self,
+        X: Any,
+        y: Any,
+        sample_weight: Any = None,
+        eval_set: Any = None,
+        groups: Any = None,
+        eval_sample_weight: Any = None,
+    ) -> Self:
+        """Learn from a raw DataFrame or a 2-D array. If that fails, the estimator is as it was.
 
-        `eval_set` is one (X, y) pair that decides when to stop. Without it, `validation_fraction`
-        of the rows is held out. If the fit fails, the estimator is as it was.
+        eval_set: one (X, y) pair that decides when to stop. Without it, `validation_fraction` of
+        the rows is held out.
+        groups: a value for each row, such as its patient. A group's rows are held out together, and
+        see none of each other's targets in the categories' means. Without it, copies of a row do.
+        eval_sample_weight: the weights of the `eval_set`. They may also be its third entry.
         """
         check_options(self)
-        return self.fit_labelled(Labelled.of(X, y, sample_weight), eval_set)
+        evaluated = _as_eval_set(eval_set, eval_sample_weight)
+        return self.fit_labelled(Labelled.of(X, y, sample_weight, groups), evaluated)
 
     def fit_labelled(
         self: Self, data: Labelled, eval_set: Any = None, classes: NDArray[Any] | None = None
     ) -> Self:
         """`fit`, once X and y are checked. `classes` may list labels that the rows lack."""
-        if classes is None and self.is_classifier:
-            classes = target.find_classes(data.labels)
+        class_weights = None
+        if self.is_classifier:
+            classes = target.find_classes(data.labels) if classes is None else classes
+            chosen = getattr(self, "class_weight", None)
+            class_weights = target.class_weights(chosen, data.labels, data.weight, classes)
+        data = data.with_class_weights(classes, class_weights)
+
         reader = self.make_reader(data.table)
         rows = data.read(reader, classes, max_ids=np.inf)
         rows = replace(rows, in_time_order=self.validation == "tail")
+        holds_out = eval_set is None and self.wants_validation()
+        if rows.groups is None and (holds_out or rows.fields):
+            rows.groups = find_copies(rows)
 
-        run = Run(self.random_state, self.verbose)
+        run = Run(self.seed(), self.verbose)
         if eval_set is None:
-            fraction = self.validation_fraction if self.wants_validation() else 0.0
+            fraction = self.validation_fraction if holds_out else 0.0
             split = hold_out(rows, fraction, run.rng, self.refit)
         else:
-            split = Split(rows, _read_eval_set(eval_set, reader, classes, type(self).__name__))
+            with _naming_the_eval_set():
+                evaluated = Labelled.of(*eval_set).with_class_weights(classes, class_weights)
+                split = Split(rows, evaluated.read(reader, classes, 0, type(self).__name__))
 
         with threads(self.n_jobs), noting_compilation(run.shown):
             models = self._fit_models(split, classes, run)
-        return self._become_fitted(models, reader, classes, run.history)
+        self._become_fitted(models, reader, classes, run.history)
+        self.class_weights_: Floats | None = class_weights
+        return self
 
     def _fit_models(self, split: Split, classes: NDArray[Any] | None, run: Run) -> list[Model]:
         if classes is None or len(classes) == 2 or not self.model_per_class:
-            return [self.fit_model(split, run)]
+            return [self._fit_by_metric(split, run)]
         return [
-            self.fit_model(split.one_against_rest(k), run.part(f"class {label}: "))
+            self._fit_by_metric(split.one_against_rest(k), run.part(f"class {label}: "))
             for k, label in enumerate(classes.tolist())
         ]
+
+    def _fit_by_metric(self, split: Split, run: Run) -> Model:
+        if self.eval_metric is not None and split.valid is not None:
+            run.metric = EvalMetric.of(self.eval_metric, split.valid)
+        return self.fit_model(split, run)
 
     def adopt(
         self: Self,
@@ -179,6 +235,7 @@ class Estimator(Parameters):
     ) -> Self:
         if classes is not None:
             self.classes_: Any = classes
+        self.class_weights_ = None  # each class's factor. Updates keep it
         self.reader_ = reader
         self.steps_ = list(history)
         self.origin_: dict[str, Any] = {}  # how `tinygbm train` read the table
@@ -218,7 +275,7 @@ class Estimator(Parameters):
         """The same with targets. A new value gets an id if its column has under `max_ids`."""
         self.require_fit()
         classes = self.classes_ if self.is_classifier else None
-        data = Labelled.of(X, y, sample_weight)
+        data = Labelled.of(X, y, sample_weight).with_class_weights(classes, self.class_weights_)
         return data.read(self.reader_, classes, max_ids, type(self).__name__)
 
     def raw_scores(self, X: Any) -> Floats:
@@ -279,7 +336,7 @@ def _require_a_score_for_each_class(
     models: list[Model], reader: FrameReader, n_classes: int
 ) -> None:
     """Score a blank row. That also shows whether the models and the reader fit each other."""
-    numbers = np.full((1, len(reader.numeric)), np.nan)
+    numbers = np.full((1, len(reader.numbers)), np.nan)
     categories = [Field.of(np.zeros(1)) for _ in reader.categorical]
     blank = Rows(numbers, categories, n_classes=n_classes)
     with np.errstate(all="ignore"):
@@ -291,15 +348,26 @@ def _require_a_score_for_each_class(
         )
 
 
-def _read_eval_set(
-    eval_set: Any, reader: FrameReader, classes: NDArray[Any] | None, model: str
-) -> Rows:
-    if isinstance(eval_set, list) and len(eval_set) == 1:  # as LightGBM takes it
+def _as_eval_set(eval_set: Any, weight: Any) -> tuple[Any, ...] | None:
+    """X, y, and perhaps their weights."""
+    if eval_set is None:
+        if weight is not None:
+            raise ValueError("eval_sample_weight needs an eval_set")
+        return None
+    if isinstance(eval_set, list) and len(eval_set) == 1:  # as LightGBM takes them
         eval_set = eval_set[0]
-    is_pair = isinstance(eval_set, tuple | list) and len(eval_set) == 2
-    if not is_pair or isinstance(eval_set[0], tuple):
-        raise ValueError("eval_set must be one (X, y) pair")
+    if isinstance(weight, list) and len(weight) == 1:
+        weight = weight[0]
+    sizes = (2, 3) if weight is None else (2,)
+    is_one = isinstance(eval_set, tuple | list) and len(eval_set) in sizes
+    if not is_one or isinstance(eval_set[0], tuple):
+        raise ValueError("eval_set must be one (X, y) pair, or (X, y, sample_weight)")
+    return tuple(eval_set) if weight is None else (*eval_set, weight)
+
+
+@contextmanager
+def _naming_the_eval_set() -> Iterator[None]:
     try:
-        return Labelled.of(*eval_set).read(reader, classes, max_ids=0, model=model)
+        yield
     except ValueError as error:
         raise ValueError(f"in eval_set: {error}") from None

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 import numpy as np
+from numpy.typing import NDArray
 
 from tinygbm.runtime import Ints
 from tinygbm.tabular.rows import Rows
@@ -30,27 +31,52 @@ class Split:
 def hold_out(rows: Rows, fraction: float, rng: np.random.Generator, refit: bool = False) -> Split:
     """Set a fraction of the rows aside to validate: the last if they are in time order, else any.
 
-    Every class keeps a training row. With `refit`, the split also holds all the rows together.
+    Every class keeps a training row, and no group is parted. With `refit`, the split also holds all
+    the rows together.
     """
     n_valid = int(fraction * len(rows))
     if n_valid < MIN_VALIDATION_ROWS:
         return Split(rows)
 
     is_held_out = np.zeros(len(rows), bool)
-    if rows.in_time_order:
+    if rows.groups is not None:
+        is_held_out = whole_groups(rows, n_valid, rng)
+    elif rows.in_time_order:
         is_held_out[-n_valid:] = True
     else:
         is_held_out[_random_positions(rows, n_valid, rng)] = True
 
     if rows.n_classes:
         classes_in_training = np.unique(rows.y[~is_held_out])
-        is_held_out &= np.isin(rows.y, classes_in_training)
+        must_train = ~np.isin(rows.y, classes_in_training)
+        if rows.groups is not None:
+            must_train = np.isin(rows.groups, rows.groups[must_train])
+        is_held_out &= ~must_train
     if not is_held_out.any():
         return Split(rows)
 
     train = rows.take(np.flatnonzero(~is_held_out))
     valid = rows.take(np.flatnonzero(is_held_out))
     return Split(train, valid, rows if refit else None)
+
+
+def whole_groups(rows: Rows, n_wanted: int, rng: np.random.Generator) -> NDArray[np.bool_]:
+    """Which rows to hold out: about `n_wanted`, in whole groups. At least one group stays.
+
+    In time order they are the groups that began last.
+    """
+    assert rows.groups is not None
+    _, firsts, sizes = np.unique(rows.groups, return_index=True, return_counts=True)
+    if len(firsts) == 1:
+        return np.zeros(len(rows), bool)
+    if rows.in_time_order:
+        latest_first = np.argsort(-firsts)
+        n_groups = 1 + int(np.searchsorted(sizes[latest_first].cumsum(), n_wanted))
+        chosen = latest_first[: min(n_groups, len(firsts) - 1)]
+    else:
+        n_groups = max(1, len(firsts) * n_wanted // len(rows))
+        chosen = _random_positions(rows.take(firsts), n_groups, rng)
+    return np.isin(rows.groups, rows.groups[firsts[chosen]])
 
 
 def _random_positions(rows: Rows, n_wanted: int, rng: np.random.Generator) -> Ints:

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tinygbm.runtime import Floats, Ints
+from tinygbm.runtime import Floats, Ints, kernel
 from tinygbm.tabular.rows import UNSEEN, Field
 
 
@@ -57,13 +57,12 @@ class IdTable:
 
     def look_up(self, j: int, ids: Ints) -> Ints:
         """The table row of each of these ids of field j, or UNSEEN where it has none."""
-        table_rows = np.full(len(ids), UNSEEN, np.int32)
-        listed = (ids >= 0) & (ids < len(self.rows[j]))
-        table_rows[listed] = self.rows[j][ids[listed]]
-        return table_rows
+        return _look_up(self.rows[j], ids)
 
     def cells(self, fields: list[Field], n_rows: int) -> Cells:
         """Ids with no table row are left out. Each of the n that a cell keeps weighs 1/√n."""
+        if fields and not any(column.multi_valued for column in fields):
+            return self._single_cells(fields)
         sizes = np.zeros((n_rows, len(fields)), np.int32)
         found_by_field = []
         for j, column in enumerate(fields):
@@ -87,6 +86,24 @@ class IdTable:
         size_of_own_cell = np.repeat(sizes.ravel(), sizes.ravel())
         weights = 1 / np.sqrt(size_of_own_cell, dtype=np.float32)
         return Cells(ids, weights, offsets, (n_rows, len(fields)))
+
+    def _single_cells(self, fields: list[Field]) -> Cells:
+        """The usual case, in which no cell has more than one id."""
+        table_rows = np.array([self.look_up(j, column.ids) for j, column in enumerate(fields)]).T
+        is_known = table_rows != UNSEEN
+        offsets = np.zeros(is_known.size + 1, np.int64)
+        np.cumsum(is_known.ravel(), out=offsets[1:])
+        ids = table_rows[is_known]
+        return Cells(ids, np.ones(len(ids), np.float32), offsets, table_rows.shape)
+
+
+@kernel
+def _look_up(table_rows: Ints, ids: Ints) -> Ints:
+    found = np.full(len(ids), UNSEEN, np.int32)
+    for i in range(len(ids)):
+        if 0 <= ids[i] < len(table_rows):
+            found[i] = table_rows[ids[i]]
+    return found
 
 
 def _with_room(array: Ints, length: int, fill: int) -> Ints:

@@ -7,9 +7,10 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from tinygbm.runtime import Floats
+from tinygbm.runtime import Floats, Ints
 from tinygbm.tabular import target
 from tinygbm.tabular.frame import FrameReader, Names, Table, as_table
+from tinygbm.tabular.groups import as_groups
 from tinygbm.tabular.rows import Name, Rows
 
 
@@ -19,24 +20,35 @@ class Labelled(NamedTuple):
     table: Table
     labels: NDArray[Any]
     weight: Floats | None  # None if every row weighs 1
+    groups: Ints | None = None
 
     @classmethod
-    def of(cls, X: Any, y: Any, sample_weight: Any = None) -> "Labelled":
+    def of(cls, X: Any, y: Any, sample_weight: Any = None, groups: Any = None) -> "Labelled":
         """Rows of weight 0 go first of all, so that they leave no trace, not even an id."""
         table = as_table(X)
         if len(table) == 0:
             raise ValueError("X has no rows")
         labels = target.as_target(y, len(table))
         weight = target.as_weights(sample_weight, len(table))
-        if weight is None:
-            return cls(table, labels, None)
+        labelled = cls(table, labels, None, as_groups(groups, len(table)))
+        return labelled if weight is None else labelled.weighed(weight)
 
-        if not weight.all():
-            counts = weight > 0
-            table = table[counts]
-            labels = labels[counts]
-            weight = weight[counts]
-        return cls(table, labels, None if (weight == 1).all() else weight)
+    def weighed(self, factors: Floats) -> "Labelled":
+        """The same, with each row's weight multiplied by its factor."""
+        weight = factors if self.weight is None else self.weight * factors
+        counts = weight > 0
+        if counts.all():
+            return self._replace(weight=None if (weight == 1).all() else weight)
+        if not counts.any():
+            raise ValueError("every row weighs zero, so there is nothing to learn from")
+        groups = None if self.groups is None else self.groups[counts]
+        rest = Labelled(self.table[counts], self.labels[counts], None, groups)
+        return rest.weighed(weight[counts])
+
+    def with_class_weights(self, classes: Any, class_weights: Floats | None) -> "Labelled":
+        if class_weights is None:
+            return self
+        return self.weighed(class_weights[target.number_classes(self.labels, classes).astype(int)])
 
     def read(
         self,
@@ -53,7 +65,7 @@ class Labelled(NamedTuple):
             y = target.number_classes(self.labels, classes)
             n_classes = len(classes)
         features = reader.read(self.table, max_ids, model)
-        return replace(features, y=y, weight=self.weight, n_classes=n_classes)
+        return replace(features, y=y, weight=self.weight, n_classes=n_classes, groups=self.groups)
 
 
 def read_training_rows(

@@ -1,48 +1,87 @@
-"""Scores of predictions against targets. Every argument has one value for each row."""
+"""Scores of predictions against targets. Every argument has one value for each row.
+
+`weight` says how much each row counts. With None they all count the same.
+"""
 
 from typing import Any
 
 import numpy as np
-import pandas as pd
 
 from tinygbm.runtime import Floats
 
 MIN_PROBABILITY = 1e-15  # so that one sure and wrong prediction does not make the log loss infinite
 
 
-def auc(y: Any, score: Any) -> float:
+def auc(y: Any, score: Any, weight: Any = None) -> float:
     """The chance that a random positive row (y = 1) scores above a random negative one.
 
     A tie counts half. The name is short for "area under the ROC curve".
     """
-    positive = np.asarray(y) == 1
-    n_positive = int(positive.sum())
-    n_negative = int((~positive).sum())
-    if n_positive == 0 or n_negative == 0:
+    positives, negatives = _rows_by_falling_score(y, score, weight)
+    if not (positives.any() and negatives.any()):
         raise ValueError("AUC needs rows of both classes")
-
-    # A row's rank counts itself and the rows that it beats. Among themselves the positive rows
-    # count 1 + 2 + … + n_positive, and the rest of their ranks are wins over negative rows.
-    ranks = pd.Series(np.asarray(score)).rank().to_numpy()
-    among_positives = n_positive * (n_positive + 1) / 2
-    wins = ranks[positive].sum() - among_positives
-    return float(wins / (n_positive * n_negative))
+    if np.isnan(np.asarray(score, float)).any():
+        return np.nan
+    negatives_below = negatives.sum() - negatives.cumsum()
+    wins = positives @ (negatives_below + negatives / 2)
+    return float(wins / (positives.sum() * negatives.sum()))
 
 
-def rmse(y: Any, prediction: Any) -> float:
+def average_precision(y: Any, score: Any, weight: Any = None) -> float:
+    """How pure the top of the ranking is. It suits a class that is rare.
+
+    Flag every row that scores at least as high as some positive row (y = 1). The share of the
+    flagged rows that are positive is the *precision*, and this is its mean over the positive rows.
+    Random scores give the positive rows' share of all rows.
+    """
+    positives, negatives = _rows_by_falling_score(y, score, weight)
+    if not positives.any():
+        raise ValueError("average precision needs a row with y = 1")
+    flagged = (positives + negatives).cumsum()
+    has_positives = positives > 0
+    precisions = positives.cumsum()[has_positives] / flagged[has_positives]
+    return float(np.average(precisions, weights=positives[has_positives]))
+
+
+def _rows_by_falling_score(y: Any, score: Any, weight: Any) -> tuple[Floats, Floats]:
+    """For each distinct score, the highest first: its positive rows' weight, and its others'."""
+    is_positive = np.asarray(y) == 1
+    weights = np.ones(len(is_positive)) if weight is None else np.asarray(weight, float)
+    _, level = np.unique(-np.asarray(score, float), return_inverse=True)
+    return np.bincount(level, weights * is_positive), np.bincount(level, weights * ~is_positive)
+
+
+def rmse(y: Any, prediction: Any, weight: Any = None) -> float:
     """The root of the mean squared error."""
     errors = np.asarray(y) - np.asarray(prediction)
-    return float(np.sqrt(np.mean(errors**2)))
+    return float(np.sqrt(np.average(errors**2, weights=weight)))
 
 
-def log_loss(y: Any, probability: Any) -> float:
+def mae(y: Any, prediction: Any, weight: Any = None) -> float:
+    """The mean absolute error."""
+    errors = np.asarray(y) - np.asarray(prediction)
+    return float(np.average(np.abs(errors), weights=weight))
+
+
+def log_loss(y: Any, probability: Any, weight: Any = None) -> float:
     """The mean of −log(the probability that was given to what happened).
 
-    y is 0 or 1, and `probability` is that of 1.
+    y is 0 or 1, and `probability` is that of 1. With more classes, y is the class's number, and
+    `probability` is (rows, classes).
     """
     p = np.asarray(probability)
-    p_of_outcome = np.where(np.asarray(y) == 1, p, 1 - p)
-    return float(-np.log(p_of_outcome.clip(MIN_PROBABILITY)).mean())
+    if p.ndim == 2 and p.shape[1] > 1:
+        p_of_outcome = p[np.arange(len(p)), np.asarray(y, int)]
+    else:
+        p_of_outcome = np.where(np.asarray(y) == 1, p, 1 - p)
+    return float(np.average(-np.log(p_of_outcome.clip(MIN_PROBABILITY)), weights=weight))
+
+
+def accuracy(y: Any, probability: Any, weight: Any = None) -> float:
+    """The share of the rows whose likeliest class is right. It takes what `log_loss` does."""
+    p = np.asarray(probability)
+    likeliest = p.argmax(axis=1) if p.ndim == 2 else p > 0.5
+    return float(np.average(likeliest == np.asarray(y), weights=weight))
 
 
 def r_squared(y: Floats, prediction: Floats, weight: Floats | None = None) -> float:

@@ -29,6 +29,7 @@ class Stopping(NamedTuple):
     patience: int | None = None  # stop after this many steps without a better validation loss
     keep_best: bool = True  # drop the steps after the best one
     replay_all: bool = False  # a refit takes all the steps that were tried, not just those kept
+    by_score: int = 0  # 1 if the highest validation score is best, or −1 the lowest. 0: the loss
 
 
 class Stage:
@@ -48,6 +49,7 @@ class Stage:
         self.step = 0
         self.best_step = 0
         self.best_loss = math.inf
+        self._best_standing = (math.inf, math.inf)
 
     def __iter__(self) -> Iterator[int]:
         """The numbers of the steps, from 0, until the stopping rule ends them."""
@@ -72,14 +74,21 @@ class Stage:
         if valid_loss is None:
             self.best_step = self.step
             valid_loss = math.nan
-        elif self.step == 1 or valid_loss < self.best_loss:
+        elif self.step == 1 or self._standing(valid_loss, valid_score) < self._best_standing:
             self.best_step = self.step
             self.best_loss = valid_loss
+            self._best_standing = self._standing(valid_loss, valid_score)
         self.history.append(Step(self.name, self.step, train_loss, valid_loss, valid_score))
 
         if self.bar is not None and not math.isnan(valid_loss):
             self.bar.set_postfix_str(f"validation loss {valid_loss:.4g}", refresh=False)
         self.tick()
+
+    def _standing(self, loss: float, score: float) -> tuple[float, float]:
+        """The lower, the better. Between equal scores, the loss decides."""
+        if self.stopping.by_score == 0:
+            return 0.0, loss
+        return math.inf if math.isnan(score) else -self.stopping.by_score * score, loss
 
     def tick(self) -> None:
         """Move the progress bar on."""
@@ -99,7 +108,7 @@ class Stage:
 def shows_progress(verbose: bool | int | None) -> bool:
     """None means: only if someone is watching, on a terminal or in a notebook."""
     if verbose is not None:
-        return bool(verbose)
+        return verbose > 0  # LightGBM is silent at −1
     on_terminal = sys.stderr is not None and sys.stderr.isatty()
     return on_terminal or "ipykernel" in sys.modules
 

@@ -62,6 +62,7 @@ class Rows:
     n_classes: int = 0  # 0 if the target is a number
     in_time_order: bool = False
     number_names: list[Name] = field(default_factory=list)  # of the columns of `numbers`
+    groups: Ints | None = None  # rows with the same number must stay together. See `groups`
 
     def __len__(self) -> int:
         return len(self.numbers)
@@ -89,6 +90,7 @@ class Rows:
             fields=[column.take(rows) for column in self.fields],
             y=self.y[rows] if len(self.y) else self.y,
             weight=None if self.weight is None else self.weight[rows],
+            groups=None if self.groups is None else self.groups[rows],
         )
 
     def require_one_output(self, model: str) -> None:

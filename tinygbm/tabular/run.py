@@ -7,6 +7,7 @@ from typing import Any, TypeVar
 
 import numpy as np
 
+from tinygbm.tabular.eval_metric import EvalMetric
 from tinygbm.tabular.progress import Stage, Step, Stopping, progress_bar, shows_progress
 
 Choice = TypeVar("Choice")
@@ -17,6 +18,7 @@ class Run:
 
     rng: the source of every random number in the fit.
     history: the losses, with a `Step` for each round or epoch.
+    metric: if it is set, it decides which step was best, in place of the validation loss.
 
     A run also remembers what the validation rows decided, so that `replay` can repeat those
     decisions in a fit that has no validation rows.
@@ -28,6 +30,7 @@ class Run:
         self.rng = np.random.default_rng(seed)
         self.shown = shows_progress(verbose)
         self.history: list[Step] = []
+        self.metric: EvalMetric | None = None
         self.stages: dict[str, Stage] = {}
         self._prefix = ""  # goes before the name of each stage
         self._choices: dict[str, Any] = {}
@@ -45,6 +48,8 @@ class Run:
         """A part of the fit that may stop early. Loop over it, and `record` each step's losses."""
         if self._replayed is not None:
             stopping = Stopping(self._replayed.stages[name].n_to_replay)
+        elif self.metric is not None:
+            stopping = stopping._replace(by_score=1 if self.metric.higher_is_better else -1)
         with self._open_stage(name, stopping) as stage:
             yield stage
 
@@ -80,6 +85,7 @@ class Run:
         """A run that makes choices of its own, and shares this one's random numbers and history."""
         part = self.aside(prefix)
         part.history = self.history
+        part.metric = self.metric
         return part
 
     def aside(self, prefix: str) -> "Run":

@@ -1,9 +1,14 @@
 """What scikit-learn expects of an estimator, without needing scikit-learn."""
 
 import copy
+import inspect
 import sys
 from dataclasses import dataclass, fields
 from typing import Any, ClassVar, TypeVar
+
+from tinygbm.tabular.other_names import no_such_parameter
+
+ROUTED = ("sample_weight", "groups", "eval_set", "eval_sample_weight", "classes")
 
 Self = TypeVar("Self", bound="Parameters")
 
@@ -45,7 +50,7 @@ class Parameters:
         for key in sorted(params, key=lambda key: "__" in key):
             name, _, inner_name = key.partition("__")
             if name not in self.get_params(deep=False):
-                raise ValueError(f"{type(self).__name__} has no parameter {name!r}")
+                raise ValueError(no_such_parameter(type(self), name, self.get_params(deep=False)))
             if not inner_name:
                 setattr(self, name, params[key])
             elif isinstance(getattr(self, name), Parameters):
@@ -70,6 +75,37 @@ class Parameters:
                 changed.append(f"{field.name}={shown}")
         return f"{type(self).__name__}({', '.join(changed)})"
 
+    # With scikit-learn's "metadata routing" on, a pipeline asks what else each method takes.
+
+    def get_metadata_routing(self) -> Any:
+        """Which of the arguments beside X and y a pipeline or a search is to pass on."""
+        from sklearn.utils.metadata_routing import MetadataRequest
+
+        if "_metadata_request" in vars(self):
+            return copy.deepcopy(self._metadata_request)
+        request = MetadataRequest(owner=type(self).__name__)
+        for method in ("fit", "partial_fit", "score"):
+            taken = inspect.signature(getattr(self, method, lambda: None)).parameters
+            for name in ROUTED:
+                if name in taken:
+                    getattr(request, method).add_request(param=name, alias=None)
+        return request
+
+    def set_fit_request(self: Self, **wanted: Any) -> Self:
+        """Ask a pipeline or a search for arguments of `fit`, such as `sample_weight=True`."""
+        return self._request("fit", wanted)
+
+    def set_score_request(self: Self, **wanted: Any) -> Self:
+        """The same for `score`."""
+        return self._request("score", wanted)
+
+    def _request(self: Self, method: str, wanted: dict[str, Any]) -> Self:
+        request = self.get_metadata_routing()
+        for name, alias in wanted.items():
+            getattr(request, method).add_request(param=name, alias=alias)
+        self._metadata_request: Any = request  # scikit-learn's `clone` knows this name
+        return self
+
     def __sklearn_tags__(self) -> Any:
         from sklearn.utils import ClassifierTags, InputTags, RegressorTags, Tags, TargetTags
 
@@ -78,5 +114,5 @@ class Parameters:
             target_tags=TargetTags(required=True),
             classifier_tags=ClassifierTags() if self.is_classifier else None,
             regressor_tags=None if self.is_classifier else RegressorTags(),
-            input_tags=InputTags(allow_nan=True),
+            input_tags=InputTags(allow_nan=True, sparse=True),
         )

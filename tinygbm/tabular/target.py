@@ -118,3 +118,24 @@ def number_classes(labels: NDArray[Any], classes: NDArray[Any]) -> Floats:
         )
     positions = np.array([position[label] for label in found], np.float64)
     return positions[codes]
+
+
+def class_weights(
+    class_weight: Any, labels: NDArray[Any], weight: Floats | None, classes: NDArray[Any]
+) -> Floats | None:
+    """The factor for each class's rows. With "balanced", every class then weighs the same."""
+    if class_weight is None:
+        return None
+    if isinstance(class_weight, str):
+        totals = np.bincount(number_classes(labels, classes).astype(int), weight, len(classes))
+        is_met = totals > 0
+        factors = np.ones(len(classes))
+        factors[is_met] = totals.sum() / (is_met.sum() * totals[is_met])
+        return factors
+
+    known = pd.Index(classes).tolist()
+    unknown = [label for label in class_weight if label not in known]
+    # One fold of a search may lack a class. But if some class has no weight, it is a misspelling.
+    if unknown and any(label not in class_weight for label in known):
+        raise ValueError(f"class_weight names {unknown[:5]}, but the classes are {known[:20]}")
+    return np.array([class_weight.get(label, 1) for label in known], np.float64)

@@ -1,5 +1,8 @@
 """What an estimator predicts: a class, or a number."""
 
+from collections.abc import Mapping
+from dataclasses import dataclass
+from numbers import Real
 from typing import Any
 
 import numpy as np
@@ -10,9 +13,31 @@ from tinygbm.tabular import target
 from tinygbm.tabular.estimator import Estimator
 from tinygbm.tabular.links import TO_MEAN, both_classes, softmax
 from tinygbm.tabular.metrics import r_squared
+from tinygbm.tabular.options import option
 
 
+def _is_class_weight(value: Any) -> bool:
+    if isinstance(value, Mapping):
+        return all(isinstance(one, Real) and 0 <= float(one) < np.inf for one in value.values())
+    return isinstance(value, str) and value == "balanced"
+
+
+@dataclass(kw_only=True, eq=False, repr=False)
 class Classifier(Estimator):
+    """What every classifier adds.
+
+    Parameters
+    ----------
+    class_weight : "balanced", dict or None
+        Multiplies the weight of each class's rows, as `{class: factor}`. With `"balanced"`, every
+        class weighs the same in all. The probabilities are then those of the weighted rows, so a
+        rare class's are too high.
+    """
+
+    class_weight: str | Mapping[Any, float] | None = option(
+        None, '"balanced", a dict from classes to factors from 0 up,', _is_class_weight
+    )
+
     is_classifier = True
     _estimator_type = "classifier"  # what older tools look for
 

@@ -11,7 +11,7 @@ from gbcent import GBCENTClassifier, GBCENTRanker, hold_out_latest
 from tinygbm_lab.commands.saved import ModelReader
 from tinygbm_lab.commands.settings import read_setting
 from tinygbm_lab.commands.table import Table
-from tinygbm_lab.files import say
+from tinygbm_lab.files import report, say
 
 HELD_OUT_SHARE = 0.1
 FEWEST_CLICKS = 100  # for a score
@@ -43,7 +43,7 @@ def print_validation_score(model: GBCENTRanker, table: Table, options: argparse.
     which = "each user's latest" if table.in_time_order else "some of each user's"
     say(f"Trying the ranker with {which} clicks held out, {len(held_out):,} in all ...")
     trial = model.unfitted_copy().fit(rest)
-    print(f"Validation: {_line(trial.evaluate(held_out))}", flush=True)
+    report(f"Validation: {_line(trial.evaluate(held_out))}")
 
 
 def say_what_is_unused(model: GBCENTRanker, table: Table) -> None:

@@ -45,11 +45,14 @@ def compare(options: argparse.Namespace) -> None:
 
 
 def _run_offline(models: dict[str, Any], table: Table, n_seeds: int) -> list[Comparison]:
-    train, test = table.split(TEST_SHARE)
+    kept, left_out = table.split(TEST_SHARE)
+    train = table.part(kept)
+    test = table.part(left_out)
+    groups = table.groups_of(kept)
     results = []
     for name, model in models.items():
         say(f"Fitting {name}, {n_seeds} time(s) ...")
-        results.append(experiments.compare({name: model}, train, test, range(n_seeds)))
+        results.append(experiments.compare({name: model}, train, test, range(n_seeds), groups))
     n_test = len(test.X)
     which = f"the last {n_test:,}" if table.in_time_order else f"{n_test:,}"
     print(f"{len(train.X):,} rows train, and {which} test.\n")

@@ -5,6 +5,7 @@ explained by permutation importance: the harm that comes of shuffling a column.
 """
 
 import argparse
+from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -18,8 +19,10 @@ from tinygbm.estimator import GBDT
 from tinygbm.explain.columns import BASELINE
 from tinygbm_lab.commands.sampling import random_rows
 from tinygbm_lab.commands.saved import ModelReader
+from tinygbm_lab.commands.source import require
 from tinygbm_lab.experiments import permutation_importance
 from tinygbm_lab.files import say
+from tinygbm_lab.files.output import check_output, write_csv
 from tinygbm_lab.models import load_model
 from tinygbm_lab.plots import DPI, check_figure_path, importance_figure
 
@@ -32,7 +35,12 @@ class Importance(NamedTuple):
 
 
 def explain(options: argparse.Namespace) -> None:
+    if options.rows:
+        _write_terms(options)
+        return
+    options.output = options.output or Path("tinygbm_explain.png")
     check_figure_path(options.output)
+    check_output(options, "figure")
     model = load_model(options.model)
     if options.tree is not None:
         figure = _show_tree(model, options.tree)
@@ -42,6 +50,28 @@ def explain(options: argparse.Namespace) -> None:
         figure = _show_importance(_importance_without_rows(model))
     figure.savefig(options.output, dpi=DPI)
     say(f"Saved the figure as {options.output}")
+
+
+def _write_terms(options: argparse.Namespace) -> None:
+    """A line for each row: the terms that add up to its raw score."""
+    if not options.file or options.tree is not None:
+        raise ValueError("--rows needs a FILE of rows to explain, and takes no --tree")
+    check_output(options)
+    model = load_model(options.model)
+    if not hasattr(model, "explain"):
+        raise ValueError("--rows needs a GBDT, a DeepGBM or a GB-CENT, whose scores have terms")
+    reader = ModelReader(model, options)
+
+    def output_rows(chunk: pd.DataFrame) -> pd.DataFrame:
+        require(chunk, options.keep, options.file)
+        terms = model.explain(reader.features(chunk))
+        if terms.columns.nlevels == 2:  # with more than two classes, each has its own terms
+            terms.columns = [f"{label}: {term}" for label, term in terms.columns]
+        # A term is named after its column, which may be among those that are kept.
+        terms = terms.rename(columns={name: f"term: {name}" for name in options.keep})
+        return pd.concat([chunk[options.keep], terms], axis=1)
+
+    write_csv(map(output_rows, reader.chunks([options.file], options.keep)), options.output)
 
 
 def _show_importance(importance: Importance) -> Figure:

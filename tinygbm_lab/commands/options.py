@@ -14,6 +14,7 @@ from tinygbm_lab.commands.shared_options import (
     add_saved_target,
     add_table_options,
     at_least,
+    chance,
     names,
 )
 
@@ -86,6 +87,12 @@ def _add_predict(commands: Commands) -> None:
     add_reading_options(parser)
     parser.add_argument("file", metavar="FILE", help=FILE_HELP)
     add_csv_output(parser, keep_help="columns to copy to the output")
+    parser.add_argument(
+        "--threshold",
+        type=chance,
+        metavar="P",
+        help="of two classes, predict the second if its probability is at least this",
+    )
 
 
 def _add_update(commands: Commands) -> None:
@@ -128,8 +135,14 @@ def _add_explain(commands: Commands) -> None:
         metavar="WHICH",
         help="show one tree: a GBDT's by number, GB-CENT's as COLUMN=VALUE",
     )
-    figure = Path("tinygbm_explain.png")
-    add_output(parser, "FIGURE", "a .png, .pdf or .svg file (%(default)s)", default=figure)
+    parser.add_argument(
+        "--rows", action="store_true", help="write the terms of each row's score as CSV instead"
+    )
+    parser.add_argument(
+        "--keep", type=names, action="extend", default=[], metavar="A,B", help="columns to copy"
+    )
+    text = "a .png, .pdf or .svg file (tinygbm_explain.png). With --rows, a .csv or standard output"
+    add_output(parser, "FILE", text)
 
 
 def _add_recommend(commands: Commands) -> None:

@@ -23,8 +23,7 @@ class Side(NamedTuple):
 
 
 def recommend(options: argparse.Namespace) -> None:
-    inputs = [options.model, options.users, options.items, options.seen]
-    check_output(options.output, [path for path in inputs if path])
+    check_output(options)
     model = load_model(options.model)
     if not hasattr(model, "recommend") or not model.user:
         raise ValueError(

@@ -43,6 +43,7 @@ class ModelReader:
             optional=self.target,
             sep=self.options.sep,
             encoding=self.options.encoding,
+            sheet=self.options.sheet,
         )
         return read_rows(paths, layout, self.options.join)
 
@@ -100,7 +101,8 @@ class ModelReader:
         path = chunk.attrs["path"]
         if path not in self._cells_by_path:
             day_first = dict(self.origin.get("day_first", {}))
-            self._cells_by_path[path] = Cells(self.options.decimal, day_first)
+            marks = self.origin.get("decimal_marks", {})
+            self._cells_by_path[path] = Cells(self.options.decimal, day_first, marks)
         return self._cells_by_path[path]
 
     def _warn_of_lost_zeros(self, name: Hashable, column: pd.Series) -> None:

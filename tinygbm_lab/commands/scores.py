@@ -7,10 +7,12 @@ import numpy as np
 import pandas as pd
 
 from tinygbm.losses import QuantileLoss
-from tinygbm.tabular import auc, log_loss, rmse
+from tinygbm.tabular import auc, average_precision, log_loss, mae, rmse
+from tinygbm.tabular.metrics import r_squared
 from tinygbm_lab.commands.targets import Labelled
 
 N_BANDS = 10
+THRESHOLDS = (0.02, 0.05, 0.1, 0.2, 0.3, 0.5, 0.7, 0.9)
 
 
 class Score(NamedTuple):
@@ -65,6 +67,32 @@ class Scorecard:
         table["rows"] = bands.size()
         return table.reset_index(drop=True)
 
+    def confusion(self) -> pd.DataFrame | None:
+        """How many rows of each true class (down) get each class as their likeliest (across)."""
+        if not self.model.n_classes:
+            return None
+        outcomes = pd.concat(self._outcomes, ignore_index=True)
+        counts = np.zeros((self.model.n_classes, self.model.n_classes), int)
+        np.add.at(counts, (outcomes["label"].astype(int), outcomes["likeliest"].astype(int)), 1)
+        names = [str(label) for label in self.model.classes_]
+        return pd.DataFrame(counts, names, names)
+
+    def thresholds(self) -> pd.DataFrame | None:
+        """For two classes: what comes of flagging the rows whose chance is at least so high."""
+        if self.model.n_classes != 2:
+            return None
+        outcomes = pd.concat(self._outcomes, ignore_index=True)
+        lines = []
+        for threshold in THRESHOLDS:
+            flagged = outcomes["observed"][outcomes["predicted"] >= threshold]
+            recall = flagged.sum() / (outcomes["observed"].sum() or np.nan)
+            lines.append((threshold, len(flagged), flagged.mean(), recall))
+        return pd.DataFrame(lines, columns=["threshold", "flagged", "precision", "recall"])
+
+    def is_no_more_accurate(self) -> bool:
+        accuracy = self.scores().get("accuracy")
+        return accuracy is not None and accuracy.model <= accuracy.constant
+
     def line(self) -> str:
         """The scores as one line of text."""
         return ", ".join(
@@ -94,6 +122,7 @@ def _class_outcomes(model: Any, rows: Labelled) -> pd.DataFrame:
         "observed": label == watched,
         "predicted": chances[each_row, watched],
         "label": label,
+        "likeliest": chances.argmax(axis=1),
         "label_chance": np.where(label >= 0, chances[each_row, label], 0),
     }
     return pd.DataFrame(outcomes, dtype=float)
@@ -103,7 +132,11 @@ def _number_scores(outcomes: pd.DataFrame) -> dict[str, Score]:
     observed = outcomes["observed"].to_numpy()
     predicted = outcomes["predicted"].to_numpy()
     # The best constant is the mean, whose RMSE is the standard deviation.
-    return {"RMSE": Score(model=rmse(observed, predicted), constant=float(observed.std()))}
+    return {
+        "RMSE": Score(model=rmse(observed, predicted), constant=float(observed.std())),
+        "MAE": Score(model=mae(observed, predicted), constant=mae(observed, np.median(observed))),
+        "R²": Score(model=r_squared(observed, predicted), constant=0.0),
+    }
 
 
 def _quantile_scores(outcomes: pd.DataFrame, alpha: float) -> dict[str, Score]:
@@ -128,6 +161,8 @@ def _class_scores(outcomes: pd.DataFrame, binary: bool) -> dict[str, Score]:
     scores = {}
     if binary and observed.min() != observed.max():
         scores["AUC"] = Score(model=auc(observed, predicted), constant=0.5)
+        precision = average_precision(observed, predicted)
+        scores["average precision"] = Score(model=precision, constant=float(observed.mean()))
 
     is_right = (predicted > 0.5) == observed if binary else observed
     scores["accuracy"] = Score(model=float(is_right.mean()), constant=float(shares.max()))

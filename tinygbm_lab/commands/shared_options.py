@@ -2,6 +2,7 @@
 
 from argparse import ArgumentParser, ArgumentTypeError
 from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
 
 FILE_HELP = "CSV or TSV (also compressed), Parquet or Excel; - is standard input"
@@ -23,6 +24,13 @@ def at_least(low: int) -> Callable[[str], int]:
     return read
 
 
+def chance(text: str) -> float:
+    with suppress(ValueError):
+        if 0 <= float(text) <= 1:
+            return float(text)
+    raise ArgumentTypeError(f"expected a number from 0 to 1, not {text!r}")
+
+
 def separator(text: str) -> str:
     if text in ("\\t", "tab"):
         return "\t"
@@ -42,6 +50,9 @@ def add_reading_options(parser: ArgumentParser) -> None:
         choices=[".", ","],
         metavar="MARK",
         help="a point or a comma, if the file is unclear",
+    )
+    group.add_argument(
+        "--sheet", help="of a workbook, by name or by number from 1; by default the first visible"
     )
     group.add_argument(
         "--columns", type=names, metavar="A,B", help="the names, for a file with no header"
@@ -80,6 +91,9 @@ def add_table_options(parser: ArgumentParser) -> None:
         help="a column with several values to a cell, separated by | or by SEP; may be repeated",
     )
     group.add_argument("--weight", metavar="COLUMN", help="each row's weight")
+    group.add_argument(
+        "--group", metavar="COLUMN", help="rows with one value, such as a patient's, stay together"
+    )
     group.add_argument(
         "--time", metavar="COLUMN", help="sort the rows by this, and validate on the last ones"
     )

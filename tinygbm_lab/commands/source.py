@@ -24,6 +24,7 @@ class Join(NamedTuple):
 class SideFile(NamedTuple):
     key: str  # the column to match on
     rows: pd.DataFrame  # the other columns, indexed by the key
+    source: tuple[str, str | None]  # its path and its separator
 
 
 def read_rows(paths: Sequence[str], layout: Layout, joins: Sequence[str]) -> Iterator[pd.DataFrame]:
@@ -34,14 +35,15 @@ def read_rows(paths: Sequence[str], layout: Layout, joins: Sequence[str]) -> Ite
     for path in paths:
         n_unmatched = 0
         for chunk in read_chunks(path, layout):
-            attrs = chunk.attrs | {"path": path}
+            attrs = chunk.attrs | {"path": path, "joined": {}}
             for side in sides:
                 require(chunk, [side.key], path)
                 keys = as_categories(chunk[side.key])
                 n_unmatched += (~keys.isin(side.rows.index)).sum()
+                attrs["joined"] |= {name: side.source for name in side.rows if name not in chunk}
                 chunk = _with_side_columns(chunk, keys, side)
             if not columns:
-                columns = [name for name in chunk if not _is_padding(chunk[name])]
+                columns = [name for name in chunk if not _is_padding(name, chunk)]
             require(chunk, columns, path)
             chunk = chunk[columns]
             chunk.attrs = attrs
@@ -70,17 +72,13 @@ def split_join(text: str) -> Join:
     return Join(path, key)
 
 
-def side_paths(joins: Sequence[str]) -> list[str]:
-    return [split_join(text).path for text in joins]
-
-
 def _also_wanting(layout: Layout, names: Sequence[str]) -> Layout:
     return replace(layout, wanted=[*layout.wanted, *names])
 
 
-def _is_padding(column: pd.Series) -> bool:
+def _is_padding(name: str, chunk: pd.DataFrame) -> bool:
     """Whether a column has no name and no values, as when every line ends in a separator."""
-    return column.name.startswith("Unnamed: ") and (column == "").all()
+    return name.startswith("Unnamed: ") and (chunk[name] == "").all()
 
 
 def _read_side_file(join: str, layout: Layout) -> SideFile:
@@ -93,7 +91,8 @@ def _read_side_file(join: str, layout: Layout) -> SideFile:
         key = wanted_spellings[0]
 
     side_layout = Layout(wanted=[key, *layout.wanted], encoding=layout.encoding)
-    rows = pd.concat(read_chunks(path, side_layout))
+    chunks = list(read_chunks(path, side_layout))
+    rows = pd.concat(chunks)
     require(rows, [key], path)
     keys = pd.Index(as_categories(rows[key]), dtype=object)
     rows = rows.set_axis(keys).drop(columns=key)
@@ -101,7 +100,7 @@ def _read_side_file(join: str, layout: Layout) -> SideFile:
     if rows.index.has_duplicates:
         repeated = rows.index[rows.index.duplicated()][0]
         raise ValueError(f"{path} has {key} {repeated!r} twice, so it cannot be joined")
-    return SideFile(key, rows)
+    return SideFile(key, rows, (path, chunks[0].attrs.get("sep")))
 
 
 def _with_side_columns(chunk: pd.DataFrame, keys: pd.Series, side: SideFile) -> pd.DataFrame:

@@ -1,10 +1,12 @@
 """Warn of columns that a user probably did not mean to learn from."""
 
 from collections.abc import Collection
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from tinygbm.runtime import Ints
 from tinygbm_lab.files import say
 
 MOST_ROWS = 20_000
@@ -22,80 +24,62 @@ def warn_of_suspects(
     if len(X) < FEWEST_ROWS:
         return
     sample = np.random.default_rng(0).permutation(len(X))[:MOST_ROWS]
-    targets = _codes(y) if has_classes else pd.Series(np.asarray(y, float))
-    target = targets.iloc[sample].reset_index(drop=True)
+    target = pd.factorize(y)[0][sample] if has_classes else np.asarray(y, float)[sample]
 
-    for name in X:
-        column = X[name].iloc[sample].reset_index(drop=True)
-        if column.dtype == object:
-            column = column.astype(str)
-        if name not in may_be_unique and _looks_like_row_id(column):
+    for name, column in X.iloc[sample].items():
+        has_order = column.dtype.kind in "biufMm"  # numbers, dates and durations
+        values = column.astype(str) if column.dtype == object else column
+        codes, distinct = pd.factorize(values.array, sort=has_order)  # a missing value gets −1
+
+        if name not in may_be_unique and _looks_like_row_id(column, len(distinct)):
             say(
                 f"Warning: {name!r} looks like a row id, which says nothing about new rows. "
                 "Consider --drop."
             )
-        if _error_share(column, target, has_classes) < GIVEAWAY:
+        groups = _binned(codes) if has_order and len(distinct) > MOST_UNBINNED_VALUES else codes
+        if _error_share(groups + 1, target, has_classes) < GIVEAWAY:
             say(
                 f"Warning: {name!r} alone gives the target away. "
                 "If it is not known beforehand, --drop it."
             )
 
 
-def _looks_like_row_id(column: pd.Series) -> bool:
+def _looks_like_row_id(column: pd.Series, n_distinct: int) -> bool:
     """Whole numbers with no two alike, or categories with hardly any two alike."""
-    if pd.api.types.is_numeric_dtype(column):
-        return bool(column.is_unique and (column.astype(float) % 1 == 0).all())
-    if _holds_times(column):
-        return False
-    return column.nunique() > 0.98 * len(column)
+    if column.dtype.kind in "biuf":
+        return n_distinct == len(column) and bool((column.to_numpy(float) % 1 == 0).all())
+    return column.dtype.kind not in "Mm" and n_distinct > 0.98 * len(column)
 
 
-def _error_share(column: pd.Series, target: pd.Series, has_classes: bool) -> float:
-    """The error of predicting from this column alone, as a share of a constant prediction's.
+def _binned(codes: Ints) -> Ints:
+    """Bins of about equally many rows, from codes that are in the order of the values."""
+    n_bins = min(len(codes) // 10, MOST_BINS)
+    n_lower = np.searchsorted(np.sort(codes), codes)
+    return np.where(codes < 0, codes, n_lower * n_bins // len(codes))
 
-    A table from the column's values to the target is learnt on one half of the rows, and tried on
-    the other half.
+
+def _error_share(groups: Ints, target: Any, has_classes: bool) -> float:
+    """The error of predicting from a column's groups alone, as a share of a constant prediction's.
+
+    A table from the groups to the target is learnt on one half of the rows, and tried on the other.
+    The error is the share of wrong classes, or the mean squared error.
     """
-    pairs = pd.DataFrame({"group": _groups(column), "y": target})
-    half = len(pairs) // 2
-    train = pairs.iloc[:half]
-    test = pairs.iloc[half:]
+    half = len(groups) // 2
+    n_groups = groups.max() + 1
+    sizes = np.bincount(groups[:half], minlength=n_groups)
 
     if has_classes:
-        commonest_first = train.value_counts().reset_index()
-        lookup = commonest_first.drop_duplicates("group").set_index("group")["y"]
-        constant = target.mode()[0]
+        counts = np.zeros((n_groups, target.max() + 1), np.int32)
+        np.add.at(counts, (groups[:half], target[:half]), 1)
+        constant = np.bincount(target).argmax()
+        table = counts.argmax(axis=1)
     else:
-        lookup = train.groupby("group")["y"].mean()
         constant = target.mean()
+        table = np.bincount(groups[:half], target[:half], n_groups) / np.maximum(sizes, 1)
+    guesses = np.where(sizes > 0, table, constant)[groups[half:]]
 
-    guesses = test["group"].map(lookup).fillna(constant)
-    error = _error(test["y"], guesses, has_classes)
-    constant_error = _error(test["y"], constant, has_classes)
+    error, constant_error = (
+        np.mean(target[half:] != guess if has_classes else (target[half:] - guess) ** 2)
+        for guess in (guesses, constant)
+    )
     return float(error / constant_error) if constant_error > 0 else 1.0
-
-
-def _error(y: pd.Series, guess: "pd.Series | float", has_classes: bool) -> float:
-    """The share of wrong classes, or the mean squared error."""
-    if has_classes:
-        return np.mean(y != guess)
-    return np.mean((y - guess) ** 2)
-
-
-def _groups(column: pd.Series) -> pd.Series:
-    """A group for each value; or if the values are many and have an order, for each bin of them."""
-    has_order = pd.api.types.is_numeric_dtype(column) or _holds_times(column)
-    if has_order and column.nunique() > MOST_UNBINNED_VALUES:
-        n_bins = min(len(column) // 10, MOST_BINS)
-        column = (column.rank(pct=True) * n_bins).round()
-    return _codes(column)
-
-
-def _codes(column: pd.Series) -> pd.Series:
-    """The same whole number for all cells that have the same value."""
-    codes, _ = pd.factorize(column)
-    return pd.Series(codes)
-
-
-def _holds_times(column: pd.Series) -> bool:
-    return column.dtype.kind in ("M", "m")  # NumPy's letters for dates and for durations

@@ -1,15 +1,21 @@
 """Read a new table for `train` or `compare`, and work out its task and its columns' kinds."""
 
 import argparse
+import warnings
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 import pandas as pd
+from pandas.api.types import infer_dtype
 
 from gbcent import with_negatives
+from tinygbm.losses import LOSSES
 from tinygbm.runtime import Ints
+from tinygbm.tabular import FrameReader, Rows
+from tinygbm.tabular.groups import as_groups, find_copies
+from tinygbm.tabular.holdout import whole_groups
 from tinygbm_lab.commands.sampling import Sample, random_rows
 from tinygbm_lab.commands.source import read_rows, require
 from tinygbm_lab.commands.summary import describe_columns, describe_task
@@ -28,6 +34,7 @@ class Table:
     origin: dict[str, Any]  # how the files were read, for the model to remember
     row_numbers: pd.Index  # which of the files' rows were taken, counted from 1
     n_read: int  # how many rows the files have
+    groups: Ints | None = None  # from --group, for each of `rows`
 
     def part(self, positions: Ints) -> Labelled:
         X, y, weight = self.rows
@@ -35,20 +42,39 @@ class Table:
             weight = weight[positions]
         return Labelled(X.iloc[positions], np.asarray(y)[positions], weight)
 
-    def split(self, share: float) -> tuple[Labelled, Labelled]:
+    def split(self, share: float) -> tuple[Ints, Ints]:
         """Hold out this share of the rows: the last if they are in time order, else random ones.
 
-        Returns the rest, and the rows that are held out.
+        A group's rows stay together, and so do copies of a row.
+        Returns the positions of the rest, and of the rows that are held out.
         """
         n_rows = len(self.rows.X)
-        if self.in_time_order:
-            order = np.arange(n_rows)
+        n_wanted = int(share * n_rows)
+        rng = np.random.default_rng(0)
+        groups = self._copies() if self.groups is None else self.groups
+
+        is_held_out = np.zeros(n_rows, bool)
+        if groups is not None and n_wanted > 0:
+            blank = Rows(np.empty((n_rows, 0)), in_time_order=self.in_time_order, groups=groups)
+            is_held_out = whole_groups(blank, n_wanted, rng)
         else:
-            order = np.random.default_rng(0).permutation(n_rows)
-        n_rest = n_rows - int(share * n_rows)
-        rest = np.sort(order[:n_rest])
-        held_out = np.sort(order[n_rest:])
-        return self.part(rest), self.part(held_out)
+            order = np.arange(n_rows) if self.in_time_order else rng.permutation(n_rows)
+            is_held_out[order[n_rows - n_wanted :]] = True
+        return np.flatnonzero(~is_held_out), np.flatnonzero(is_held_out)
+
+    def groups_of(self, positions: Ints) -> Ints | None:
+        return None if self.groups is None else self.groups[positions]
+
+    def _copies(self) -> Ints | None:
+        X, y, _ = self.rows
+        objects = [name for name, dtype in X.dtypes.items() if dtype.kind == "O"]
+        has_lists = [name for name in objects if infer_dtype(X[name]).startswith("mixed")]
+        X = X.astype(dict.fromkeys(has_lists, str))
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore")  # the model will give them
+            rows = FrameReader.of(X).read(X, max_ids=np.inf)
+        rows.y = pd.factorize(np.asarray(y))[0].astype(float)
+        return find_copies(rows)
 
 
 def read_table(paths: Sequence[str], options: argparse.Namespace, ranks: bool = False) -> Table:
@@ -68,7 +94,8 @@ def read_table(paths: Sequence[str], options: argparse.Namespace, ranks: bool = 
         X = X.iloc[order]
         rows = rows.iloc[order]
 
-    task = options.task or guess_task(rows[options.target], cells, has_users=bool(options.user))
+    task = options.task or _task_of_loss(options)
+    task = task or guess_task(rows[options.target], cells, has_users=bool(options.user))
     if ranks:
         task = "ranking"
     labelled = _label(X, rows, task, cells, options)
@@ -84,6 +111,7 @@ def read_table(paths: Sequence[str], options: argparse.Namespace, ranks: bool = 
         "columns": options.columns,
         "task": task,
         "day_first": cells.day_first,
+        "decimal_marks": cells.marks,
         "joined": bool(options.join),
     }
     return Table(
@@ -93,6 +121,7 @@ def read_table(paths: Sequence[str], options: argparse.Namespace, ranks: bool = 
         origin=origin,
         row_numbers=rows.index,
         n_read=n_read,
+        groups=_groups(rows, labelled, options),
     )
 
 
@@ -105,12 +134,30 @@ def multi_valued_separators(options: argparse.Namespace) -> dict[str, str]:
     return separators
 
 
+def _task_of_loss(options: argparse.Namespace) -> str | None:
+    """A loss that is named with --set tells the task: counts are no classes for Poisson's."""
+    for setting in getattr(options, "set", []):
+        key, _, value = setting.partition("=")
+        loss = LOSSES.get(value.strip(" '\""))
+        if key.strip() in ("loss", "teacher__loss") and loss is not None:
+            return "classification" if loss.link in ("logit", "softmax") else "regression"
+    return None
+
+
+def _groups(rows: pd.DataFrame, labelled: Labelled, options: argparse.Namespace) -> Ints | None:
+    if options.group is None:
+        return None
+    values = as_categories(rows[options.group]).loc[labelled.X.index]
+    return as_groups(values, len(values))
+
+
 def _check_task_options(options: argparse.Namespace) -> None:
     if options.task == "clicks":
         has_both_sides = options.user and options.item
-        if options.target or options.weight or not has_both_sides:
-            message = "--task clicks needs --user and --item, and takes no --target or --weight"
-            raise ValueError(message)
+        if options.target or options.weight or options.group or not has_both_sides:
+            raise ValueError(
+                "--task clicks needs --user and --item, and takes no --target, --weight or --group"
+            )
     elif not options.target:
         raise ValueError(
             "name the column to predict with --target; or for clicks alone, give --task clicks"
@@ -124,10 +171,16 @@ def _id_columns(options: argparse.Namespace) -> list[str]:
 
 def _read_sample(paths: Sequence[str], options: argparse.Namespace) -> Sample:
     """All the rows, or as many as --sample says. Every column that an option names must exist."""
-    named = [name for name in (options.target, options.weight, options.time) if name]
+    named = [name for name in (options.target, options.weight, options.time, options.group) if name]
     named += _id_columns(options)
     named += options.drop
-    layout = Layout(named, columns=options.columns, sep=options.sep, encoding=options.encoding)
+    layout = Layout(
+        named,
+        columns=options.columns,
+        sep=options.sep,
+        encoding=options.encoding,
+        sheet=options.sheet,
+    )
     chunks = read_rows(paths, layout, options.join)
     sample = random_rows(chunks, options.sample, options.target)
     require(sample.rows, named, paths[0])
@@ -138,6 +191,8 @@ def _feature_kinds(rows: pd.DataFrame, cells: Cells, options: argparse.Namespace
     """The kind of each column to predict from."""
     ids = _id_columns(options)
     not_features = {options.target, options.weight, *options.drop}
+    if options.group not in ids:  # a new group's name would tell the model nothing
+        not_features.add(options.group)
     kinds = {}
     for name in rows:
         if name not in not_features:
@@ -147,9 +202,10 @@ def _feature_kinds(rows: pd.DataFrame, cells: Cells, options: argparse.Namespace
 
 def _features(rows: pd.DataFrame, kinds: dict[str, str], cells: Cells) -> pd.DataFrame:
     converted = cells.convert(rows, kinds)
-    X = pd.DataFrame({name: converted.get(name, rows[name]) for name in kinds})
+    columns = {name: converted[name] if name in converted else rows[name] for name in kinds}
     # The columns that are still text are the categories.
-    return X.apply(lambda column: as_categories(column) if is_text(column) else column)
+    texts = {name: as_categories(column) for name, column in columns.items() if is_text(column)}
+    return pd.DataFrame(columns | texts)
 
 
 def _time_order(rows: pd.DataFrame, name: str, kind: str, cells: Cells) -> pd.Index:

@@ -12,10 +12,9 @@ from tinygbm_lab.commands import clicks
 from tinygbm_lab.commands.saved import ModelReader
 from tinygbm_lab.commands.scores import Scorecard
 from tinygbm_lab.commands.settings import model_for
-from tinygbm_lab.commands.source import side_paths
 from tinygbm_lab.commands.table import Table, read_table
-from tinygbm_lab.files import say
-from tinygbm_lab.files.output import check_output
+from tinygbm_lab.files import report, say
+from tinygbm_lab.files.output import check_output, taking_turns
 from tinygbm_lab.files.tables import number_rows
 from tinygbm_lab.models import make_model
 
@@ -24,7 +23,7 @@ FEWEST_HELD_OUT = 10
 
 
 def train(options: argparse.Namespace) -> None:
-    check_output(options.output, [*options.files, *side_paths(options.join)], model=True)
+    check_output(options, "model")
     default_name = "gbcent" if options.user else "deepgbm"
     name = options.model or default_name
     can_be_updated = hasattr(make_model(name, classes=True), "partial_fit")
@@ -32,23 +31,28 @@ def train(options: argparse.Namespace) -> None:
         raise ValueError("--sample reads the rows twice, so it needs a file and not a pipe")
 
     table = read_table(options.files, options, ranks=clicks.wants_ranker(options))
-    model = model_for(table, name, options, settings=["verbose=True", *options.set])
+    model = model_for(table, name, options, options.set)
     check_options(model)
     if isinstance(model, GBCENTRanker):
         _train_ranker(model, table, options)
-        return
+    else:
+        _train_on_targets(model, name, table, options)
+    with taking_turns(options.output):
+        model.save(options.output)
+    say(f"Saved {options.output}")
+
+
+def _train_on_targets(model: Any, name: str, table: Table, options: argparse.Namespace) -> None:
     _print_validation_score(model, name, table)
 
     say(f"Training {name} on all {len(table.rows.X):,} rows ...")
-    model.fit(table.rows.X, table.rows.y, table.rows.weight)
+    model.fit(table.rows.X, table.rows.y, table.rows.weight, groups=table.groups)
     model.origin_ = table.origin
     n_unsampled = table.n_read - len(table.row_numbers)
-    if n_unsampled and can_be_updated:
+    if n_unsampled and hasattr(model, "partial_fit"):
         _stream_other_rows(model, table, options)
     elif n_unsampled:
-        say(f"Trees cannot be updated, so the other {n_unsampled:,} rows go unused.")
-    model.save(options.output)
-    say(f"Saved {options.output}")
+        say(f"Trees learn from the sample alone, so the other {n_unsampled:,} rows go unused.")
 
 
 def _train_ranker(model: GBCENTRanker, table: Table, options: argparse.Namespace) -> None:
@@ -63,8 +67,6 @@ def _train_ranker(model: GBCENTRanker, table: Table, options: argparse.Namespace
         reader = ModelReader(model, options)
         others = [reader.features(chunk) for chunk in _other_rows(reader, table, options)]
         model.partial_fit(pd.concat(others))
-    model.save(options.output)
-    say(f"Saved {options.output}")
 
 
 def _print_validation_score(model: Any, name: str, table: Table) -> None:
@@ -72,7 +74,9 @@ def _print_validation_score(model: Any, name: str, table: Table) -> None:
 
     The model's own validation rows would flatter it, because they choose its number of steps.
     """
-    rest, held_out = table.split(HELD_OUT_SHARE)
+    kept, left_out = table.split(HELD_OUT_SHARE)
+    rest = table.part(kept)
+    held_out = table.part(left_out)
     n_held_out = len(held_out.X)
     if n_held_out < FEWEST_HELD_OUT or len(pd.unique(rest.y)) < 2:
         say("There are too few rows to hold any out, so there is no validation score.")
@@ -81,8 +85,8 @@ def _print_validation_score(model: Any, name: str, table: Table) -> None:
     say(f"Trying {name} with {which} rows held out ...")
     trial = model.unfitted_copy()
     trial.set_params(refit=table.in_time_order and model.refit)
-    trial.fit(rest.X, rest.y, rest.weight)
-    print(f"Validation: {Scorecard(trial, [held_out]).line()}", flush=True)
+    trial.fit(rest.X, rest.y, rest.weight, groups=table.groups_of(kept))
+    report(f"Validation: {Scorecard(trial, [held_out]).line()}")
 
 
 def _stream_other_rows(model: Any, table: Table, options: argparse.Namespace) -> None:

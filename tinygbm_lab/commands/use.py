@@ -7,49 +7,68 @@ from typing import Any
 
 import pandas as pd
 
+from distill import LeafRefit
 from gbcent import GBCENTRanker
+from tinygbm.estimator import GBDT
 from tinygbm.runtime import Floats
 from tinygbm_lab.commands.clicks import evaluate_ranker, update_ranker
 from tinygbm_lab.commands.saved import ModelReader
 from tinygbm_lab.commands.scores import Scorecard, quantile_of
-from tinygbm_lab.commands.source import require, side_paths
-from tinygbm_lab.files import say
-from tinygbm_lab.files.output import check_output, write_csv
+from tinygbm_lab.commands.source import require
+from tinygbm_lab.files import report, say
+from tinygbm_lab.files.output import check_output, taking_turns, write_csv
 from tinygbm_lab.models import load_model
+
+MOST_CLASSES_SHOWN = 30
 
 
 def predict(options: argparse.Namespace) -> None:
-    check_output(options.output, [options.model, options.file, *side_paths(options.join)])
+    check_output(options)
     model = load_model(options.model)
     reader = ModelReader(model, options)
+    _check_threshold(model, options)
 
     def output_rows(chunk: pd.DataFrame) -> pd.DataFrame:
         require(chunk, options.keep, options.file)
-        predictions = _predictions(model, reader.features(chunk))
+        predictions = _predictions(model, reader.features(chunk), options.threshold)
         return pd.concat([chunk[options.keep], predictions], axis=1)
 
     chunks = reader.chunks([options.file], options.keep)
     write_csv(map(output_rows, chunks), options.output)
 
 
-def _predictions(model: Any, X: pd.DataFrame) -> pd.DataFrame:
+def _check_threshold(model: Any, options: argparse.Namespace) -> None:
+    if (
+        options.threshold is not None
+        and model.n_classes != 2
+        and not isinstance(model, GBCENTRanker)
+    ):
+        raise ValueError(
+            f"--threshold is for a model of two classes, and {options.model} is not one"
+        )
+
+
+def _predictions(model: Any, X: pd.DataFrame, threshold: float | None) -> pd.DataFrame:
     """The column "prediction", and for a classifier also the probability of each class."""
     if isinstance(model, GBCENTRanker):
-        return _click_predictions(model.predict(X), X.index)
+        return _click_predictions(
+            model.predict(X), X.index, 0.5 if threshold is None else threshold
+        )
     if not model.n_classes:
         return pd.DataFrame({"prediction": model.predict(X)}, index=X.index)
     probabilities = model.predict_proba(X)
     names = [f"probability_{label}" for label in model.classes_]
     predictions = pd.DataFrame(probabilities, index=X.index, columns=names)
-    predictions.insert(0, "prediction", model.classes_[probabilities.argmax(axis=1)])
+    chosen = probabilities.argmax(axis=1) if threshold is None else probabilities[:, 1] >= threshold
+    predictions.insert(0, "prediction", model.classes_[chosen.astype(int)])
     return predictions
 
 
-def _click_predictions(scores: Floats, index: pd.Index) -> pd.DataFrame:
+def _click_predictions(scores: Floats, index: pd.Index, threshold: float) -> pd.DataFrame:
     """The columns of any other model of clicks, and the score, by which to rank."""
     chances = scores.clip(0, 1)
     columns = {
-        "prediction": (chances > 0.5).astype(int),
+        "prediction": (chances >= threshold).astype(int),
         "probability_0": 1 - chances,
         "probability_1": chances,
         "score": scores,
@@ -67,13 +86,27 @@ def evaluate(options: argparse.Namespace) -> None:
     card = Scorecard(model, map(reader.labelled, chunks))
     scores = {metric: score._asdict() for metric, score in card.scores().items()}
     reliability = card.reliability()
+    confusion = card.confusion()
+    thresholds = card.thresholds()
 
     if options.json:
-        report = {"rows": len(card), **scores, "reliability": reliability.to_dict("records")}
-        print(json.dumps(report, indent=1))
+        results = {"rows": len(card), **scores, "reliability": reliability.to_dict("records")}
+        if confusion is not None:
+            results["confusion"] = confusion.to_dict("index")
+        if thresholds is not None:
+            results["thresholds"] = json.loads(thresholds.to_json(orient="records"))
+        print(json.dumps(results, indent=1))
         return
     print(f"{len(card):,} rows\n")
     print(pd.DataFrame(scores).T.to_string(float_format="{:.4f}".format))
+    if card.is_no_more_accurate():
+        print("\nIts accuracy is no better than a constant's. Judge it by the other scores.")
+    if confusion is not None and len(confusion) <= MOST_CLASSES_SHOWN:
+        print("\nConfusion matrix, with a line for each true class:\n")
+        print(confusion.rename_axis(columns="predicted").to_string())
+    if thresholds is not None:
+        print(f"\nIf `predict --threshold` flags rows by {_what_is_predicted(model)}:\n")
+        print(thresholds.to_string(index=False, float_format="{:.4g}".format, na_rep="-"))
     print(f"\nReliability, by {_what_is_predicted(model)} as predicted:\n")
     print(reliability.to_string(index=False, float_format="{:.4f}".format))
 
@@ -90,22 +123,30 @@ def _what_is_predicted(model: Any) -> str:
 
 def update(options: argparse.Namespace) -> None:
     """The model's file is replaced only at the very end, and in one step."""
+    check_output(options, "model")
     output = options.output or options.model
-    check_output(output, [*options.files, *side_paths(options.join)], model=True)
-    model = load_model(options.model)
-    if not hasattr(model, "partial_fit"):
-        raise ValueError(
-            f"{options.model} holds trees, which cannot be updated: "
-            "train again, or use --model deepgbm"
-        )
-    learn = update_ranker if isinstance(model, GBCENTRanker) else _update_in_chunks
-    line = learn(model, options)
-    model.save(output)
-    print(line, flush=True)
+    with taking_turns(output):
+        model = load_model(options.model)
+        if isinstance(model, GBCENTRanker):
+            line = update_ranker(model, options)
+        elif isinstance(model, GBDT):
+            say("A GBDT keeps its splits, so this refits the values of its leaves.")
+            refit = LeafRefit(model)
+            line = _update_in_chunks(model, refit, options)
+            model = refit.gbdt
+        elif hasattr(model, "partial_fit"):
+            line = _update_in_chunks(model, model, options)
+        else:
+            raise ValueError(
+                f"{options.model} holds trees on encoded categories, which cannot be updated: "
+                "train again, or use --model gbdt or deepgbm"
+            )
+        model.save(output)
+    report(line)
     say(f"Saved {output}")
 
 
-def _update_in_chunks(model: Any, options: argparse.Namespace) -> str:
+def _update_in_chunks(model: Any, learner: Any, options: argparse.Namespace) -> str:
     """Learn the files' rows. Returns a line on how well the model had predicted them."""
     reader = ModelReader(model, options)
     before = Scorecard(copy.deepcopy(model))
@@ -113,5 +154,5 @@ def _update_in_chunks(model: Any, options: argparse.Namespace) -> str:
         rows = reader.labelled(chunk)
         before.add(rows)
         if len(rows.X):
-            model.partial_fit(rows.X, rows.y, sample_weight=rows.weight)
+            learner.partial_fit(rows.X, rows.y, sample_weight=rows.weight)
     return f"On these {len(before):,} rows, before learning them: {before.line()}"

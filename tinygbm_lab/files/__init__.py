@@ -1,15 +1,34 @@
 """Read and write a user's files.
 
-`tables` reads a file's rows, with `header` to find the columns' names and `extra_rows` to find the
-rows that are no data. `cells` gives the text its meaning, with `numbers`, `dates` and `categories`
-for the three kinds of column. `output` writes the results.
+`tables` reads a file's rows, with `lines` for text and `sheets` for a workbook. `header` finds the
+columns' names, and `extra_rows` a row of totals. `cells` gives the text its meaning, with
+`numbers`, `dates` and `categories` for the three kinds of column. `output` writes the results.
 """
 
+import os
 import sys
+from typing import TextIO
 
 __all__: list[str] = []
 
 
 def say(message: str) -> None:
     """Print a message for the user, on standard error."""
-    print(message, file=sys.stderr, flush=True)
+    _print_if_read(message, sys.stderr)
+
+
+def report(result: str) -> None:
+    """Print a result on standard output, in the middle of work that must go on without a reader."""
+    _print_if_read(result, sys.stdout)
+
+
+def _print_if_read(text: str, stream: TextIO) -> None:
+    try:
+        print(text, file=stream, flush=True)
+    except BrokenPipeError:
+        discard(stream)
+
+
+def discard(stream: TextIO) -> None:
+    """The reader, such as `head`, has had enough. All further output goes nowhere."""
+    os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())

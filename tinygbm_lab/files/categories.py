@@ -25,7 +25,7 @@ def as_categories(column: pd.Series, known: Iterable[Any] = ()) -> pd.Series:
     values = _matched_by_spelling(values, known_ids)
     values = [None if value == "" else value for value in values]
     values.append(None)  # `factorize` gives a missing cell the code -1, which picks the last value.
-    return pd.Series(np.array(values, object)[codes], index=column.index, dtype=object)
+    return pd.Series(np.array(values, object)[codes], column.index, dtype=object, name=column.name)
 
 
 def spelling(value: Any) -> str:
@@ -34,6 +34,8 @@ def spelling(value: Any) -> str:
     text = text.replace("\u00a0", " ").strip()
     if text.lower() in TRUTH:
         return TRUTH[text.lower()]
+    if re.fullmatch(r"-?[1-9]\d{0,2}[.,]000", text):  # may well be thousands
+        return text
     return re.sub(r"^(-?\d+)[.,]0+$", r"\1", text)
 
 

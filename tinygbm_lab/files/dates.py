@@ -9,8 +9,11 @@ ISO_DATE = r"\d{4}[-/]\d\d?[-/]\d\d?(?:[T ].*)?"
 MONTH = "(?i:jan|feb|ma[ry]|apr|ju[nl]|aug|sep|oct|nov|dec)[a-z]*"
 NAMED_DATE = rf"(?:\d\d?[ -]{MONTH}[ -]|{MONTH} \d\d?, )\d{{4}}|\d\d?-{MONTH}-\d\d"
 
-# 31/12/2024 or 12/31/2024: the form does not say which number is the day.
-YEAR_LAST_DATE = r"(?P<first>\d\d?)[-/.](?P<second>\d\d?)[-/.](?:\d{4}|\d\d)(?:,? .*)?"
+# 31/12/2024 or 12/31/2024: the form does not say which number is the day. 1.2.10 is a version.
+NO_VERSION = r"(?!(?:\d\.\d\d?|\d\d\.\d)\.\d\d$)"
+YEAR_LAST_DATE = NO_VERSION + r"(?P<first>\d\d?)[-/.](?P<second>\d\d?)[-/.](?:\d{4}|\d\d)(?:,? .*)?"
+
+OFFSET = r":\d\d(?:\.\d+)? ?(Z|[-+]\d\d(?::?\d\d)?)$"
 
 
 def look_like_dates(texts: pd.Series) -> pd.Series:
@@ -19,7 +22,9 @@ def look_like_dates(texts: pd.Series) -> pd.Series:
 
 
 def read_dates(texts: pd.Series, day_first: dict[str, bool]) -> pd.Series:
-    """The texts as times in UTC, with NaT for a text that is no date.
+    """The texts as times, with NaT for a text that is no date.
+
+    If some have an offset from UTC, the column is in the commonest one. Otherwise it has no zone.
 
     `day_first` remembers, for each column by name, whether the day comes before the month. It is
     updated when these texts show the order, which takes a day above 12.
@@ -44,7 +49,12 @@ def read_dates(texts: pd.Series, day_first: dict[str, bool]) -> pd.Series:
     not_iso = is_year_last | texts.str.fullmatch(NAMED_DATE).astype(bool)
     if not_iso.any():
         order = day_first.get(name, False)
-        dates[not_iso] = pd.to_datetime(
+        others = pd.to_datetime(
             texts[not_iso], format="mixed", dayfirst=order, errors="coerce", utc=True
         )
-    return dates
+        dates = dates.where(~not_iso, others.dt.as_unit("us").reindex(dates.index))
+
+    offsets = texts[dates.notna()].str.extract(OFFSET, expand=False).dropna()
+    if offsets.empty:
+        return dates.dt.tz_localize(None)
+    return dates.dt.tz_convert(pd.Timestamp(f"2000-01-01 00:00{offsets.mode().iloc[0]}").tzinfo)

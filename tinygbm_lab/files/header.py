@@ -15,6 +15,7 @@ SEPARATORS = "\t;,|"
 # A file may have this many more columns than a model takes, since some may be dropped yet.
 SPARE_COLUMNS = 100
 MOST_NAMES_SHOWN = 12
+FIRST_LINES = 200  # The separator and the header are looked for in this many lines.
 
 
 @dataclass
@@ -27,6 +28,7 @@ class Layout:
     optional: str | None = None  # one of `columns` that the file may lack
     sep: str | None = None
     encoding: str | None = None
+    sheet: str | None = None
 
 
 class Header(NamedTuple):

@@ -1,12 +1,15 @@
 """Write CSV that a spreadsheet opens as it stands."""
 
+import argparse
 import os
 import sys
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import TextIO
 
 import pandas as pd
+from filelock import FileLock
 
 from tinygbm.tabular.storage import replacing
 from tinygbm_lab.files.tables import PARQUET, SHEETS
@@ -16,25 +19,34 @@ OTHER_TABLES = (".tsv", ".gz", ".bz2", ".xz", *PARQUET, *SHEETS)
 FORMULA_STARTS = ("=", "+", "-", "@")
 
 
-def check_output(path: Path | None, inputs: Iterable[str | Path] = (), model: bool = False) -> None:
+def check_output(options: argparse.Namespace, kind: str = "csv") -> None:
     """Refuse a place that cannot be written, holds an input, or is named as another format.
 
-    Commands call this before they do any work. The output is CSV, or with `model`, a model file.
+    Commands call this before they do any work. `kind` is "csv", "model" or "figure".
     """
+    path: Path | None = options.output
     if path is None:
         return
     if path.is_dir() or not path.parent.is_dir():
         raise ValueError(f"cannot write {path}: name a file in a folder that exists")
-    if path.is_file() and any(_is_same_file(path, source) for source in inputs):
+    if path.is_file() and any(_is_same_file(path, source) for source in _inputs(options, kind)):
         raise ValueError(f"{path} is one of the inputs: write to another file")
 
     suffix = path.suffix.lower()
-    if model and suffix in (".csv", *OTHER_TABLES):
+    if kind == "model" and suffix in (".csv", *OTHER_TABLES):
         better = f"{path.stem}.tgbm"
         raise ValueError(f"{path} is the name of a table: give the model one such as {better}")
-    if not model and suffix in (*OTHER_TABLES, ".zip", ".tgbm"):
+    if kind == "csv" and suffix in (*OTHER_TABLES, ".zip", ".tgbm"):
         message = f"the output is plain CSV, which {path} does not say: end its name in .csv"
         raise ValueError(message)
+
+
+def _inputs(options: argparse.Namespace, kind: str) -> list[str | Path]:
+    """Every file that the command reads. Only a model may take the place of a model."""
+    given = vars(options)
+    names = ["file", "users", "items", "seen"] + ([] if kind == "model" else ["model"])
+    paths = [given[name] for name in names if given.get(name)]
+    return paths + given.get("files", []) + [join.rpartition(":")[0] for join in options.join]
 
 
 def _is_same_file(path: Path, source: str | Path) -> bool:
@@ -42,12 +54,21 @@ def _is_same_file(path: Path, source: str | Path) -> bool:
     return os.path.exists(file) and os.path.samefile(path, file)
 
 
+@contextmanager
+def taking_turns(model: Path) -> Iterator[None]:
+    """Wait until no other command is changing this model's file, and keep others waiting."""
+    if model.exists() and not model.is_file():
+        yield
+        return
+    path = model.resolve()
+    with FileLock(path.with_name(f".{path.name}.lock")):
+        yield
+
+
 def write_csv(chunks: Iterable[pd.DataFrame], path: Path | None) -> None:
     """Write to standard output as the chunks come, or to a file that appears once it is whole."""
     if path is None:
         _write_chunks(chunks, sys.stdout)
-    elif path.exists() and not path.is_file():
-        _write_file(chunks, path)  # A pipe or a device cannot be replaced.
     else:
         with replacing(path) as draft:
             _write_file(chunks, draft)

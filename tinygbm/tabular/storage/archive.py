@@ -23,7 +23,10 @@ Arrays = dict[str, NDArray[Any]]  # by the name of the member
 def write_archive(state: State, path: Path) -> None:
     digest = hashlib.sha256()
     size = 0
-    with zipfile.ZipFile(path, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive:
+    with (
+        path.open("wb") as file,
+        zipfile.ZipFile(file, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive,
+    ):
         for name, content in _members(state):
             size += len(content)
             _require_size(size)

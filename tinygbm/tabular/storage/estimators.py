@@ -25,7 +25,7 @@ from tinygbm.tabular.storage.values import no_form, read_value, unknown_form, va
 if TYPE_CHECKING:
     from tinygbm.tabular.estimator import Estimator
 
-SET_BY_FIT = ("reader_", "classes_", "models_", "steps_", "origin_")
+SET_BY_FIT = ("reader_", "classes_", "models_", "steps_", "origin_", "class_weights_")
 
 # Writing
 
@@ -39,7 +39,7 @@ def estimator_state(estimator: "Estimator") -> State:
         "name": cls.saved_as,
         "subclass": class_state(cls) if is_own(cls) else None,
         "parameters": {name: _parameter_state(getattr(estimator, name)) for name in names},
-        "own": _own_state(estimator, ours=[*names, *SET_BY_FIT]),
+        "own": _own_state(estimator, ours=[*names, *SET_BY_FIT, "_metadata_request"]),
         "fitted": _fitted_state(estimator) if estimator.__sklearn_is_fitted__() else None,
     }
 
@@ -98,6 +98,7 @@ def _fitted_state(estimator: "Estimator") -> State:
     return {
         "reader": reader_state(estimator.reader_),
         "classes": value_state(classes),
+        "class_weights": estimator.class_weights_,
         "models": [estimator.model_state(model) for model in estimator.models_],
         "history": {
             "stages": steps["stage"].tolist(),
@@ -194,8 +195,11 @@ def _read_fitted(section: Section, estimator: "Estimator") -> None:
         labels = np.asarray(read_value(section.anything("classes")))
         section.require(labels.ndim == 1, "needs a list as 'classes'")
         estimator.adopt(models, reader, np.arange(len(labels)), history).classes_ = labels
+        if not section.is_none("class_weights"):
+            estimator.class_weights_ = section.array("class_weights", np.float64, len(labels))
     else:
-        section.require(section.is_none("classes"), "has classes, though it predicts a number")
+        has_none = section.is_none("classes") and section.is_none("class_weights")
+        section.require(has_none, "has classes, though it predicts a number")
         estimator.adopt(models, reader, history=history)
 
     estimator.origin_ = read_value(section.anything("origin"))

@@ -3,6 +3,7 @@
 from types import NoneType
 
 from tinygbm.tabular.columns import Vocabulary
+from tinygbm.tabular.dates import Calendar
 from tinygbm.tabular.frame import FrameReader
 from tinygbm.tabular.storage.section import Section, State
 
@@ -17,6 +18,7 @@ def reader_state(reader: FrameReader) -> State:
             {
                 "name": name,
                 "as_number": reader.numeric.get(name),
+                "calendar": reader.calendars[name]._asdict() if name in reader.calendars else None,
                 "as_category": None if vocabulary is None else _vocabulary_state(vocabulary),
             }
         )
@@ -31,6 +33,11 @@ def read_reader(section: Section) -> FrameReader:
         reader.names.append(name)
         if not column.is_none("as_number"):
             reader.numeric[name] = column.text("as_number", among=KINDS_OF_NUMBER)
+        if not column.is_none("calendar"):
+            calendar = column.section("calendar")
+            calendar.require(reader.numeric.get(name) == "date", "belongs to no date")
+            zone = None if calendar.is_none("zone") else calendar.text("zone")
+            reader.calendars[name] = Calendar(zone)
         if not column.is_none("as_category"):
             reader.categorical[name] = _read_vocabulary(column.section("as_category"))
         column.require(name in reader.numeric or name in reader.categorical, "has no kind")

@@ -90,13 +90,16 @@ def _estimator(old: State) -> State:
     family = name.removesuffix("Classifier").removesuffix("Regressor")
     rest = dict(old["attributes"])
     parameters = {key: _parameter(rest.pop(key)) for key in PARAMETERS[family].split()}
-    parameters |= LATER_PARAMETERS.get(family, {})
+    parameters |= LATER_PARAMETERS.get(family, {}) | {"eval_metric": None}
+    if name.endswith("Classifier"):
+        parameters["class_weight"] = None
 
     fitted = None
     if "_models" in rest:
         fitted = {
             "reader": _reader(rest.pop("_reader")),
             "classes": rest.pop("classes_", None),
+            "class_weights": None,
             "models": [_model(model) for model in rest.pop("_models")],
             "history": _history(rest.pop("_history")),
             "origin": rest.pop("_origin", {"keys": [], "values": []}),  # a teacher had none
@@ -121,6 +124,7 @@ def _reader(old: State) -> State:
         {
             "name": name,
             "as_number": numeric.get(name),
+            "calendar": None,  # a date was only a time
             "as_category": _vocabulary(categorical[name]) if name in categorical else None,
         }
         for name in reader["names"]
