@@ -197,6 +197,7 @@ class GBDT(Estimator):
         rate *= settings.pace(rows.n_outputs)
         settings = replace(settings, learning_rate=self.learning_rate or rate)
 
+        settings.require_room(len(rows), rows.n_columns)  # before any work is done
         if split.valid is not None:
             settings.loss_for(split.valid)  # the loss must suit their targets too
         return settings

@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from tinygbm.bin import N_BINS, bin_for_training, to_bins
+from tinygbm.bin import bin_for_training, to_bins
 from tinygbm.departures.monotone import enforce
 from tinygbm.departures.shared_splits import with_own_values
 from tinygbm.grow import add_leaf_values, grow, workspace
@@ -15,10 +15,8 @@ from tinygbm.predict import add_trees
 from tinygbm.runtime import Floats, Ints, Records, map_threads, thread_count
 from tinygbm.sample import Sample
 from tinygbm.settings import GBDTSettings
-from tinygbm.split import Rules
 from tinygbm.tabular.eval_metric import EvalMetric
 
-MAX_HISTOGRAM_BYTES = 8 * 2**30
 CHUNK_SCORES = 65_536  # NumPy makes a pass per operation, which is cheap while they stay cached
 
 
@@ -83,7 +81,7 @@ class TrainingBoard(Scoreboard):
 
         features_per_tree = _count(self.n_features, self.feature_fraction)
         self.directions = settings.directions(self.n_features)
-        _require_room(self.n_rows, features_per_tree, self.rules)
+        settings.require_room(self.n_rows, self.n_features)
         self._work = workspace(self.n_rows, features_per_tree, self.rules, self.directions)
         self._gradients = np.empty((len(start), self.n_rows, 2), np.float32)
         self._gradients_are_fresh = False
@@ -147,18 +145,6 @@ class TrainingBoard(Scoreboard):
         else:  # growing it has sorted all the rows by their leaves, so none needs to go down again
             add_leaf_values(thread_count(), tree, self._work.buds, self._rows, self.scores[output])
         self._gradients_are_fresh = False
-
-
-def _require_room(n_rows: int, n_features: int, rules: Rules) -> None:
-    """Each leaf of a growing tree keeps a histogram of every feature."""
-    n_leaves = min(rules.num_leaves, n_rows // rules.min_child_samples)
-    bytes_per_leaf = n_features * N_BINS * 4 * 8
-    if n_leaves * bytes_per_leaf > MAX_HISTOGRAM_BYTES:
-        raise ValueError(
-            f"num_leaves={rules.num_leaves:,} needs {n_leaves * bytes_per_leaf / 2**30:.0f} GiB of "
-            f"histograms for {n_features:,} features, and the limit is "
-            f"{MAX_HISTOGRAM_BYTES // 2**30}: lower it to {MAX_HISTOGRAM_BYTES // bytes_per_leaf:,}"
-        )
 
 
 def _chunks(scores: Floats) -> list[slice]:

@@ -11,6 +11,8 @@ from tinygbm.split import Rules
 from tinygbm.tabular import Rows
 from tinygbm.tabular.progress import Stopping
 
+HISTOGRAM_BYTES = 256 * 4 * 8  # of one feature: its bins, with four sums each
+MAX_HISTOGRAM_GIB = 8
 USUAL_RULES = Rules(num_leaves=31, min_child_samples=10, reg_lambda=5.0)
 
 
@@ -60,6 +62,18 @@ class GBDTSettings:
             keep_best=self.early_stopping_rounds is not None,
             replay_all=self.refit_all_rounds,
         )
+
+    def require_room(self, n_rows: int, n_features: int) -> None:
+        """Each leaf of a growing tree keeps a histogram of every feature that the tree may use."""
+        n_leaves = min(self.rules.num_leaves, n_rows // max(self.rules.min_child_samples, 1))
+        bytes_per_leaf = max(1, round(self.colsample_bytree * n_features)) * HISTOGRAM_BYTES
+        if n_leaves * bytes_per_leaf > MAX_HISTOGRAM_GIB * 2**30:
+            raise ValueError(
+                f"num_leaves={self.rules.num_leaves:,} needs "
+                f"{n_leaves * bytes_per_leaf / 2**30:.0f} GiB of histograms for {n_features:,} "
+                f"features, and the limit is {MAX_HISTOGRAM_GIB}: "
+                f"lower it to {MAX_HISTOGRAM_GIB * 2**30 // bytes_per_leaf:,} or less"
+            )
 
     def loss_for(self, rows: Rows) -> Loss:
         """The loss to minimise. Raises ValueError if the one that is set does not suit the rows."""

@@ -350,7 +350,7 @@ show_source(fit_deepgbm)
 # - The teacher sees every column, with the categories as numbers. In the paper's settings CatNN
 #   does too, with the numbers cut into bins.
 # - There are several groups, and their students get the ramps of lesson 12.
-# - Each epoch has fresh made-up rows beside the real ones.
+# - Each epoch draws some made-up rows from a stock, to go beside the real ones.
 # - With more than two classes, every score is a vector, and a softmax takes the sigmoid's place.
 # - `trainer.epochs` measures the validation loss after each epoch. It stops early, and puts back
 #   the weights of the best epoch.

@@ -14,6 +14,7 @@ import pandas as pd
 import pytest
 from numpy.testing import assert_allclose
 
+from tinygbm_lab.commands import use
 from tinygbm_lab.files import tables
 from tinygbm_lab.files.header import Layout
 from tinygbm_lab.models import load_model
@@ -149,7 +150,7 @@ def test_a_private_file_stays_private_and_a_pipe_is_written_to(tinygbm):
     assert Path("pipe").is_fifo() and load_model("copy").reader_.names == ["name", "x"]
 
 
-def test_a_closed_pipe_loses_no_model_and_two_updates_lose_no_rows(tinygbm):
+def test_a_closed_pipe_loses_no_model_and_two_updates_lose_no_rows(tinygbm, monkeypatch):
     command = [sys.executable, "-m", "tinygbm_lab"]
     for name in ("old", "jan", "feb"):
         write(f"{name}.csv", "u,y", *(f"{name}{i % 30},{i % 7 + 0.5}" for i in range(300)))
@@ -158,9 +159,17 @@ def test_a_closed_pipe_loses_no_model_and_two_updates_lose_no_rows(tinygbm):
         job.stdout.close()
     assert job.returncode == 0
 
-    jobs = [subprocess.Popen([*command, "update", "m", f"{name}.csv"]) for name in ("jan", "feb")]
-    assert [job.wait() for job in jobs] == [0, 0]
-    assert {"old29", "jan29", "feb29"} <= set(load_model("m").reader_.categorical["u"].ids)
+    update_in_chunks = use.update_in_chunks
+
+    def overtaken(*arguments):
+        monkeypatch.setattr(use, "update_in_chunks", update_in_chunks)
+        assert tinygbm("update m feb.csv").code == 0
+        return update_in_chunks(*arguments)
+
+    monkeypatch.setattr(use, "update_in_chunks", overtaken)
+    code, _, err = tinygbm("update m jan.csv")
+    assert code == 1 and "run this update again" in err
+    assert {"old29", "feb29"} <= set(load_model("m").reader_.categorical["u"].ids)
 
 
 def test_ctrl_c_inside_a_kernel_is_one_line(tinygbm, monkeypatch):
@@ -229,7 +238,7 @@ def test_a_regressor_has_mae_and_r_squared_and_each_rows_reasons(tinygbm):
     errors = pd.read_csv("t.csv")["y"] - predictions
     results = json.loads(tinygbm("evaluate m t.csv --json").out)
     assert_allclose(results["MAE"]["model"], errors.abs().mean())
-    assert 0.9 < results["R²"]["model"] <= 1
+    assert_allclose(results["R²"]["model"], 1 - (errors**2).mean() / np.var(errors + predictions))
     assert "two classes" in tinygbm("predict m t.csv --threshold 0.5").err
 
     reasons = tinygbm("explain m t.csv --rows --keep name").table

@@ -22,7 +22,7 @@ def test_a_date_gives_its_parts_on_the_clocks_of_training():
 
 def test_a_model_learns_the_weekend_and_credits_the_one_column(tmp_path):
     days = pd.DataFrame({"day": pd.date_range("2021-01-01", periods=700, tz="America/Lima")})
-    y = 50.0 * (days["day"].dt.dayofweek >= 5)
+    y = 50.0 * (days["day"].dt.day_of_week >= 5)
     GBDTRegressor(validation="tail", n_estimators=100).fit(days[:600], y[:600]).save(tmp_path / "m")
     model = GBDTRegressor.load(tmp_path / "m")
     assert model.score(days[600:], y[600:]) > 0.95

@@ -168,7 +168,7 @@ def test_habits_from_other_libraries_work(tmp_path, capsys):
 
     with sklearn.config_context(enable_metadata_routing=True):
         model = quick(GBDTClassifier).set_fit_request(sample_weight=True)
-        pipeline = make_pipeline(OneHotEncoder(), model.set_score_request(sample_weight=False))
+        pipeline = make_pipeline(OneHotEncoder(), model.set_score_request(sample_weight=True))
         search = GridSearchCV(pipeline, {"gbdtclassifier__num_leaves": [4]}, error_score="raise")
         search.fit(X[["city"]], X["city"] < "L", sample_weight=np.ones(len(X)))
     assert search.best_score_ == 1

@@ -10,10 +10,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from tinygbm.runtime import Ints
+from tinygbm.runtime import Floats, Ints
 from tinygbm.tabular.rows import Rows
 
 CHANCE_TWINS = 0.01  # two equal rows are taken for chance if the table should have this many such
+MANY_VALUES = 100
 MOST_DISAGREEMENT = 0.25  # between the targets of copies, as a share of that between any two rows
 
 
@@ -43,7 +44,7 @@ def find_copies(rows: Rows) -> Ints | None:
     repeated, kinds = _repeated_rows(rows)
     if len(repeated) == 0:
         return None
-    is_unlikely = len(rows) * _chance_of(repeated, rows) < CHANCE_TWINS
+    is_unlikely = len(rows) * _chance_of(repeated, np.bincount(kinds)[kinds], rows) < CHANCE_TWINS
     repeated = repeated[is_unlikely]
     if len(repeated) == 0:
         return None
@@ -89,12 +90,18 @@ def _repeated_rows(rows: Rows) -> tuple[Ints, Ints]:
     return suspects, kinds
 
 
-def _chance_of(some: Ints, rows: Rows) -> Any:
-    """For some rows, the chance that a row made of cells drawn at random would equal them."""
+def _chance_of(some: Ints, n_equal: Ints, rows: Rows) -> Floats:
+    """For some rows, the chance that a row made of cells drawn at random would equal them.
+
+    n_equal: how many rows are equal to each, itself included.
+    """
     chance = np.ones(len(some))
-    for column in _columns_of(rows):
-        codes, _ = pd.factorize(column, use_na_sentinel=False)
-        chance *= np.bincount(codes)[codes[some]] / len(rows)
+    for j, column in enumerate(_columns_of(rows)):
+        codes, distinct = pd.factorize(column, use_na_sentinel=False)
+        n_alike = np.bincount(codes)[codes[some]]
+        if j < rows.numbers.shape[1] and len(distinct) > MANY_VALUES:
+            n_alike -= n_equal  # a measurement that only these rows share is no coincidence
+        chance *= n_alike / len(rows)
         if len(rows) * chance.max() < CHANCE_TWINS:
             break
     return chance

@@ -101,7 +101,9 @@ class ModelReader:
         path = chunk.attrs["path"]
         if path not in self._cells_by_path:
             day_first = dict(self.origin.get("day_first", {}))
-            marks = self.origin.get("decimal_marks", {})
+            separators = {chunk.attrs.get("sep"), self.origin.get("sep")} - {None}
+            is_of_another_make = len(separators) > 1 and chunk.shape[1] > 1
+            marks = {} if is_of_another_make else self.origin.get("decimal_marks", {})
             self._cells_by_path[path] = Cells(self.options.decimal, day_first, marks)
         return self._cells_by_path[path]
 

@@ -29,7 +29,7 @@ def warn_of_suspects(
     for name, column in X.iloc[sample].items():
         has_order = column.dtype.kind in "biufMm"  # numbers, dates and durations
         values = column.astype(str) if column.dtype == object else column
-        codes, distinct = pd.factorize(values.array, sort=has_order)  # a missing value gets −1
+        codes, distinct = pd.factorize(values, sort=has_order)  # a missing value gets −1
 
         if name not in may_be_unique and _looks_like_row_id(column, len(distinct)):
             say(
@@ -54,8 +54,9 @@ def _looks_like_row_id(column: pd.Series, n_distinct: int) -> bool:
 def _binned(codes: Ints) -> Ints:
     """Bins of about equally many rows, from codes that are in the order of the values."""
     n_bins = min(len(codes) // 10, MOST_BINS)
-    n_lower = np.searchsorted(np.sort(codes), codes)
-    return np.where(codes < 0, codes, n_lower * n_bins // len(codes))
+    ranks = np.searchsorted(np.sort(codes), codes, side="right")
+    bins = np.round(n_bins * ranks / len(codes)).astype(np.int64)
+    return np.where(codes < 0, codes, bins)
 
 
 def _error_share(groups: Ints, target: Any, has_classes: bool) -> float:

@@ -111,7 +111,8 @@ def read_table(paths: Sequence[str], options: argparse.Namespace, ranks: bool = 
         "columns": options.columns,
         "task": task,
         "day_first": cells.day_first,
-        "decimal_marks": cells.marks,
+        "decimal_marks": cells.marks_to_remember(),
+        "sep": rows.attrs.get("sep"),
         "joined": bool(options.join),
     }
     return Table(

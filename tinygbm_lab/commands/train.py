@@ -14,7 +14,7 @@ from tinygbm_lab.commands.scores import Scorecard
 from tinygbm_lab.commands.settings import model_for
 from tinygbm_lab.commands.table import Table, read_table
 from tinygbm_lab.files import report, say
-from tinygbm_lab.files.output import check_output, taking_turns
+from tinygbm_lab.files.output import check_output
 from tinygbm_lab.files.tables import number_rows
 from tinygbm_lab.models import make_model
 
@@ -37,8 +37,7 @@ def train(options: argparse.Namespace) -> None:
         _train_ranker(model, table, options)
     else:
         _train_on_targets(model, name, table, options)
-    with taking_turns(options.output):
-        model.save(options.output)
+    model.save(options.output)
     say(f"Saved {options.output}")
 
 

@@ -16,7 +16,7 @@ from tinygbm_lab.commands.saved import ModelReader
 from tinygbm_lab.commands.scores import Scorecard, quantile_of
 from tinygbm_lab.commands.source import require
 from tinygbm_lab.files import report, say
-from tinygbm_lab.files.output import check_output, taking_turns, write_csv
+from tinygbm_lab.files.output import check_output, save_unless_changed, stamp_of, write_csv
 from tinygbm_lab.models import load_model
 
 MOST_CLASSES_SHOWN = 30
@@ -125,28 +125,28 @@ def update(options: argparse.Namespace) -> None:
     """The model's file is replaced only at the very end, and in one step."""
     check_output(options, "model")
     output = options.output or options.model
-    with taking_turns(output):
-        model = load_model(options.model)
-        if isinstance(model, GBCENTRanker):
-            line = update_ranker(model, options)
-        elif isinstance(model, GBDT):
-            say("A GBDT keeps its splits, so this refits the values of its leaves.")
-            refit = LeafRefit(model)
-            line = _update_in_chunks(model, refit, options)
-            model = refit.gbdt
-        elif hasattr(model, "partial_fit"):
-            line = _update_in_chunks(model, model, options)
-        else:
-            raise ValueError(
-                f"{options.model} holds trees on encoded categories, which cannot be updated: "
-                "train again, or use --model gbdt or deepgbm"
-            )
-        model.save(output)
+    stamp = stamp_of(output)
+    model = load_model(options.model)
+    if isinstance(model, GBCENTRanker):
+        line = update_ranker(model, options)
+    elif isinstance(model, GBDT):
+        say("A GBDT keeps its splits, so this refits the values of its leaves.")
+        refit = LeafRefit(model)
+        line = update_in_chunks(model, refit, options)
+        model = refit.gbdt
+    elif hasattr(model, "partial_fit"):
+        line = update_in_chunks(model, model, options)
+    else:
+        raise ValueError(
+            f"{options.model} holds trees on encoded categories, which cannot be updated: "
+            "train again, or use --model gbdt or deepgbm"
+        )
+    save_unless_changed(model, output, stamp)
     report(line)
     say(f"Saved {output}")
 
 
-def _update_in_chunks(model: Any, learner: Any, options: argparse.Namespace) -> str:
+def update_in_chunks(model: Any, learner: Any, options: argparse.Namespace) -> str:
     """Learn the files' rows. Returns a line on how well the model had predicted them."""
     reader = ModelReader(model, options)
     before = Scorecard(copy.deepcopy(model))

@@ -120,6 +120,10 @@ class Cells:
             if mark is not None:
                 self.marks |= {name: mark for name in names if name in cells}
 
+    def marks_to_remember(self) -> dict[str, str]:
+        """A point that nobody named is just the usual mark, and settles no later doubt."""
+        return {name: mark for name, mark in self.marks.items() if mark in (",", self.decimal)}
+
     def _read(self, texts: pd.Series, kind: str) -> pd.Series:
         if kind == "number":
             return read_numbers(texts, self.marks.get(str(texts.name), "."))

@@ -3,18 +3,18 @@
 import argparse
 import os
 import sys
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from collections.abc import Iterable
 from pathlib import Path
-from typing import TextIO
+from typing import Any, TextIO
 
 import pandas as pd
-from filelock import FileLock
+from filelock import SoftFileLock, Timeout
 
 from tinygbm.tabular.storage import replacing
 from tinygbm_lab.files.tables import PARQUET, SHEETS
 
 STDIN_DESCRIPTOR = 0
+LOCK_SECONDS = 60
 OTHER_TABLES = (".tsv", ".gz", ".bz2", ".xz", *PARQUET, *SHEETS)
 FORMULA_STARTS = ("=", "+", "-", "@")
 
@@ -54,15 +54,30 @@ def _is_same_file(path: Path, source: str | Path) -> bool:
     return os.path.exists(file) and os.path.samefile(path, file)
 
 
-@contextmanager
-def taking_turns(model: Path) -> Iterator[None]:
-    """Wait until no other command is changing this model's file, and keep others waiting."""
-    if model.exists() and not model.is_file():
-        yield
+def stamp_of(path: Path) -> tuple[int, ...] | None:
+    """What changes when a file is written. None if there is no plain file."""
+    if not path.is_file():
+        return None
+    status = path.stat()
+    return status.st_ino, status.st_mtime_ns, status.st_size
+
+
+def save_unless_changed(model: Any, path: Path, stamp: tuple[int, ...] | None) -> None:
+    """Save over the file that had this stamp, unless another command has written it since."""
+    if stamp is None:
+        model.save(path)
         return
-    path = model.resolve()
-    with FileLock(path.with_name(f".{path.name}.lock")):
-        yield
+    lock = path.resolve().with_name(f".{path.resolve().name}.lock")
+    try:
+        with SoftFileLock(lock, timeout=LOCK_SECONDS):
+            if stamp_of(path) != stamp:
+                raise ValueError(
+                    f"{path} was changed by another command during this update. "
+                    "Nothing is saved, so that neither is lost: run this update again"
+                )
+            model.save(path)
+    except Timeout:
+        raise ValueError(f"another command is saving {path}. If none is, delete {lock}") from None
 
 
 def write_csv(chunks: Iterable[pd.DataFrame], path: Path | None) -> None:
