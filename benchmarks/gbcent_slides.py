@@ -112,11 +112,13 @@ def sweep(name: str, table: Table, n_splits: int, parameter: str, variant: str) 
 def main() -> None:
     parser = real.table_parser(__doc__)
     parser.add_argument("--splits", type=int, default=3)
+    parser.add_argument("--sweeps-only", action="store_true", help="skip the nine models")
     options = parser.parse_args()
     usual = ["movielens", "redhat"] if options.folder else ["flights_shuffled"]
     for name, whole in real.chosen_tables(options, usual):
         table = real.sample(whole, MAX_ROWS)
-        compare_models(name, table, options.splits)
+        if not options.sweeps_only:
+            compare_models(name, table, options.splits)
         for variant in ("gbcent", "cat_nt"):
             for parameter in SWEEPS:
                 sweep(name, table, options.splits, parameter, variant)

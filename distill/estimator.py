@@ -100,7 +100,8 @@ class DeepGBM(NetworkEstimator):
         The share of GBDT2NN's inputs that is set to 0 at random in training.
     made_up_rows : int or None
         How many rows are made up and labelled by the trees. The first epoch takes them all, and
-        later ones fewer, in step with β. `None` is 20 for each real row up to 30,000, but at least one for each.
+        later ones fewer, in step with β. `None` is 20 for each real row up to 30,000, but at least
+        one for each.
     average_memory : float
         With `average_weights`, the share that the earlier epochs' average has in an epoch's model.
     min_beta : float or None
