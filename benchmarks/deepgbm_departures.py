@@ -15,7 +15,7 @@ from benchmarks.real_tables import Table
 from tinygbm.fit import GBDTFit, GBDTSettings, fit_gbdt
 from tinygbm.tabular import Rows, Run
 
-MAX_ROWS = 10_000
+MAX_ROWS = 5_000
 # For each run, the parameters that get the paper's values.
 DEPARTURES = {
     "no made-up rows": ["made_up_rows"],
