@@ -182,7 +182,7 @@ def sweep(tree: Records, bins: Ints, first: int, at: Ints) -> None:
 
 
 @kernel
-def _descend(tree: Records, bins: Ints, first: int, at: Ints) -> None:
+def descend(tree: Records, bins: Ints, first: int, at: Ints) -> None:
     """Fill `at` as `sweep` does, in the way that is faster for a tree of this size."""
     if len(tree) > MANY_NODES:
         roots = np.zeros(len(at), np.int64)
@@ -208,7 +208,7 @@ def add_trees(
             tree = nodes[roots[t] : roots[t + 1]]
             output = t % len(scores)
             block_scores = scores[output, first:]
-            _descend(tree, bins, first, at)
+            descend(tree, bins, first, at)
             for i in range(len(at)):
                 block_scores[i] += tree[at[i]]["value"]
 
@@ -223,6 +223,6 @@ def _leaf_numbers(
         at = np.empty(min(BLOCK_ROWS, stop - first), np.uint16)
         for t in range(len(roots) - 1):
             tree = nodes[roots[t] : roots[t + 1]]
-            _descend(tree, bins, first, at)
+            descend(tree, bins, first, at)
             for i in range(len(at)):
                 leaves[first + i, t] = tree[at[i]]["leaf"]

@@ -334,7 +334,7 @@ assert len(few) == 500 and with_made_up < 0.75 * with_real
 # %% [markdown]
 # The second student is much closer to its teacher, from the very same 500 flights. The paper does
 # not do this, as its tables have millions of rows. The library does. In Eq. 14 it gives a made-up
-# row the teacher's prediction as its $y$, and it makes fewer of them as $\beta$ shrinks.
+# row the teacher's prediction as its $y$, and it uses fewer of them as $\beta$ shrinks.
 #
 # ## The library's code
 #

@@ -6,7 +6,8 @@
 # from? How do we tell a good list from a bad one? And what do we do for a newcomer?
 #
 # **This lesson assumes** gradient descent from [lesson 6](06_backprop_by_hand.ipynb), embeddings
-# from [lesson 9](09_embeddings_and_fms.ipynb), and the two sides of CAT-E from
+# from [lesson 9](09_embeddings_and_fms.ipynb), the prior on ids from
+# [lesson 10](10_catnn.ipynb), and the two sides of CAT-E from
 # [lesson 15](15_gbcent.ipynb). One section solves a system of linear equations.
 
 # %%
@@ -71,9 +72,10 @@ assert recall_at_k(hidden, her_list, 3) == 0.5 and round(ndcg_at_k(hidden, her_l
 #   + \lambda \Big( \sum_u \lVert p_u \rVert^2 + \sum_i \lVert q_i \rVert^2 \Big) .
 # $$
 #
-# The last term is the prior on ids of lesson 10. Short vectors cannot fit every 0 and 1. So the
-# model has to give similar users similar vectors, and some zeros stay high: those of items that
-# similar users clicked. These "mistakes" are the recommendations.
+# The last term is the prior on ids of lesson 10, which keeps the vectors' entries small. And a
+# vector has only a few entries, which are called its *factors*. With so little freedom, the model
+# cannot fit every 0 and 1. It has to give similar users similar vectors, and so some zeros stay
+# high: those of items that similar users clicked. These "mistakes" are the recommendations.
 #
 # ### All the pairs, without visiting them
 #
@@ -98,10 +100,10 @@ assert recall_at_k(hidden, her_list, 3) == 0.5 and round(ndcg_at_k(hidden, her_l
 # $$
 #
 # Stack the users' vectors as the rows of a matrix $P$, and the items' as those of $Q$. The two
-# brackets are then the entries of $P^T P$ and $Q^T Q$. With vectors of length 64, each is 64 by 64,
-# however many users and items there are.
+# brackets are then the entries of $P^T P$ and $Q^T Q$. With 64 factors, each is 64 by 64, however
+# many users and items there are.
 #
-# Try it with vectors of length 1. Two users have 1 and 2, and three items have 1, 0 and 3. The six
+# Try it with a single factor. Two users have 1 and 2, and three items have 1, 0 and 3. The six
 # scores are 1, 0, 3, 2, 0 and 6, and their squares add up to 50. The short way gives
 # $(1 + 4)(1 + 0 + 9) = 50$.
 #
@@ -144,9 +146,10 @@ same_club = club_of_user[:, None] == club_of_item
 clicked = same_club & (rng.random((30, 24)) < 0.5)
 users, items = np.nonzero(clicked)
 c = 8.0
+n_factors = 8
 
-P = rng.normal(0, 0.1, (30, 8))
-Q = rng.normal(0, 0.1, (24, 8))
+P = rng.normal(0, 0.1, (30, n_factors))
+Q = rng.normal(0, 0.1, (24, n_factors))
 scores = P @ Q.T
 long_way = np.where(clicked, c * (1 - scores) ** 2, scores**2).sum()
 short_way, _, _ = loss_and_gradients(P, Q, users, items, c)
@@ -170,7 +173,9 @@ def train(P, Q, prior):
     return P, Q
 
 
-fitted = {prior: train(P, Q, prior) for prior in (0.01, 8.0)}
+weak_prior = 0.01
+strong_prior = 10.0
+fitted = {prior: train(P, Q, prior) for prior in (weak_prior, strong_prior)}
 pictures = {"the clicks": clicked}
 for prior, (P_fit, Q_fit) in fitted.items():
     pictures[f"scores with λ = {prior:g}"] = P_fit @ Q_fit.T
@@ -196,30 +201,45 @@ assert strong[gaps].mean() > weak[gaps].mean() + 0.1 and np.abs(strong[~same_clu
 # ### A new user
 #
 # Having no clicks to learn from is called a *cold start*. Say that a stranger arrives, and clicks
-# on two items. We need not train again. Hold $Q$ still, and set the gradient of their $p$ to zero.
-# With sums over their clicks, and after dividing by 2, that is
+# on two items. We need not train again. Hold $Q$ still, and look for the $p$ at which the gradient
+# is zero. Half of that gradient has three parts:
+#
+# - $Q^T Q \, p$ from the zeros,
+# - for each click, $q_i$ times $-c \, (1 - s) - s$, which is $(c - 1) \, s - c$,
+# - and $\lambda p$ from the prior.
+#
+# With a sum over the stranger's clicks, we want
 #
 # $$
 # Q^T Q \, p + \sum \big( (c - 1) \, s - c \big) \, q_i + \lambda p = 0 .
 # $$
 #
-# As $s = q_i \cdot p$, these are linear equations in $p$. With $I$ for the identity matrix,
+# Try a single factor again. The items have 1, 0 and 3, so $Q^T Q = 10$. Take $c = 4$ and
+# $\lambda = 3$, and let the stranger click the first item, so that $s = p$. Then
+# $10 p + (3 p - 4) + 3 p = 0$, and $p = 0.25$.
+#
+# With more factors, we need one more step to get $p$ out of $s$. Write $q q^T$ for the square
+# matrix whose entry $(a, b)$ is $q_a q_b$. Then $s \, q = (q \cdot p) \, q = (q q^T) \, p$. So,
+# with $I$ for the identity matrix,
 #
 # $$
 # \Big( Q^T Q + (c - 1) \sum q_i q_i^T + \lambda I \Big) \, p = c \sum q_i .
 # $$
 #
-# Solving them is called *folding in* the user. Our stranger clicks on the items 8 and 9, of the
-# second club.
+# These are linear equations, of the form $A p = b$, and `np.linalg.solve(A, b)` finds their $p$.
+# That is called *folding in* the user. Our stranger clicks on the items 11 and 12, of the second
+# club.
 
 # %%
-_, Q_fit = fitted[8.0]
-their_items = Q_fit[[8, 9]]
-left_side = Q_fit.T @ Q_fit + (c - 1) * their_items.T @ their_items + 8.0 * np.eye(8)
-p = np.linalg.solve(left_side, c * their_items.sum(axis=0))
+_, Q_fit = fitted[strong_prior]
+their_items = Q_fit[[11, 12]]
+from_clicks = their_items.T @ their_items  # the sum of q qᵀ over the two
+A = Q_fit.T @ Q_fit + (c - 1) * from_clicks + strong_prior * np.eye(n_factors)
+b = c * their_items.sum(axis=0)
+p = np.linalg.solve(A, b)
 
 their_scores = Q_fit @ p
-their_scores[[8, 9]] = -np.inf  # they have seen these
+their_scores[[11, 12]] = -np.inf  # they have seen these
 print("their best five:", np.argsort(-their_scores)[:5])
 
 # %% tags=["check"]
@@ -239,29 +259,37 @@ show_source(all_pairs_loss)
 # %% [markdown]
 # This is our function. Two compiled loops take the place of `P[users] * Q[items]` and `np.add.at`.
 # Each pair has a confidence of its own, which grows slowly if the pair was clicked more often than
-# is usual. The library also gives each item a bias, so a user of whom nothing is known gets the
-# popular items.
+# is usual.
+#
+# The library also gives each item a bias, so a user of whom nothing is known gets the popular
+# items. That needs no new formula. The bias is one more entry of the item's vector, and every
+# user's vector has a fixed 1 in that place.
 
 # %%
 show_source(fit_ranker)
 
 # %% [markdown]
-# A tenth of the clicks are held out. The `judge` gives a model's NDCG on them, and `choose_prior`
-# keeps the best of four values of $\lambda$. If there are numbers, such as a film's year,
-# `add_trees` grows CAT-NT's trees on them, and the judge says whether those help. Last, the vectors
-# go on to learn from all the clicks.
+# A tenth of the clicks are held out. If you say that the rows are in time order, with
+# `validation="tail"`, those are each user's latest. Otherwise they have to be drawn at random.
+#
+# The `judge` gives a model's NDCG on them, and `choose_prior` keeps the best of four values of
+# $\lambda$. If there are numbers, such as a film's year, `add_trees` grows CAT-NT's trees on them,
+# and the judge says whether those help. Last, the vectors go on to learn from all the clicks.
 #
 # ## On real data
 #
 # Our flights hold a log of clicks, if we read them so. The users are the planes, the items are the
 # airports, and a flight is a click. To which new airports will a plane fly next?
+#
+# `hold_out_latest` hides the last fifth of the airports that each plane visited. `evaluate` makes
+# every plane's list, and looks for those airports in it.
 
 # %%
 X, _, _ = load_flights(60_000)  # in time order
 log = X[["tailnum", "dest", "carrier"]].dropna()
 earlier, latest = hold_out_latest(log, user="tailnum", item="dest")
 
-ids_alone = GBCENTRanker(user=["tailnum"], item=["dest"], verbose=False)
+ids_alone = GBCENTRanker(user=["tailnum"], item=["dest"], validation="tail", verbose=False)
 ids_alone.fit(earlier[["tailnum", "dest"]])
 print(ids_alone.evaluate(latest, k=5).round(2))
 
@@ -272,37 +300,51 @@ assert (result["model"] > 1.5 * result["popularity"]).all()
 # %% [markdown]
 # The model is far ahead of popularity. Now a cold start. We take a fifth of the planes out of the
 # log altogether, and fit two models on the rest. The second also knows each plane's airline. Then
-# we make lists for the missing planes: first with none of their clicks, and then with their earlier
-# ones folded in.
+# we make lists for the missing planes: first knowing none of their clicks, and then with their
+# earlier ones folded in.
+#
+# `recommend` takes a frame of users and a frame of items. The pairs in `seen` are left out of the
+# lists, and a new user's are folded in. By rule 2, we must leave them out of the first lists too.
+# So there we ask for all the airports, and strike out the visited ones ourselves.
 
 # %%
-newcomers = log["tailnum"].drop_duplicates().sample(frac=0.2, random_state=0)
-is_new = earlier["tailnum"].isin(newcomers)
-wanted = latest[latest["tailnum"].isin(newcomers)]
+planes = log[["tailnum", "carrier"]].drop_duplicates("tailnum")
+airports = log[["dest"]].drop_duplicates()
+newcomers = planes.sample(frac=0.2, random_state=0)
+
+is_new = earlier["tailnum"].isin(newcomers["tailnum"])
 their_clicks = earlier[is_new]
 no_clicks = their_clicks.iloc[:0]
+wanted = latest[latest["tailnum"].isin(newcomers["tailnum"])]
+
+
+def without_visited(lists):
+    visited = set(zip(their_clicks["tailnum"], their_clicks["dest"], strict=True))
+    is_fresh = [pair not in visited for pair in zip(lists["user"], lists["item"], strict=True)]
+    return lists.loc[is_fresh, ["user", "item"]]
+
 
 table = {}
 for name, side in {"ids alone": ["tailnum"], "with the airline": ["tailnum", "carrier"]}.items():
-    model = GBCENTRanker(user=side, item=["dest"], verbose=False)
+    model = GBCENTRanker(user=side, item=["dest"], validation="tail", verbose=False)
     model.fit(earlier.loc[~is_new, [*side, "dest"]])
-    knowing_nothing = model.recommend(wanted, log, k=5, seen=no_clicks)
-    folded_in = model.recommend(wanted, log, k=5, seen=their_clicks)
+    knowing_nothing = model.recommend(newcomers, airports, k=len(airports), seen=no_clicks)
+    folded_in = model.recommend(newcomers, airports, k=5, seen=their_clicks)
     table[name] = {
-        "no clicks": recall_at_k(wanted, knowing_nothing, k=5),
+        "no clicks": recall_at_k(wanted, without_visited(knowing_nothing), k=5),
         "folded in": recall_at_k(wanted, folded_in, k=5),
     }
 print(pd.DataFrame(table).round(2))
 
 # %% tags=["check"]
-assert table["with the airline"]["no clicks"] > 1.3 * table["ids alone"]["no clicks"]
+assert table["with the airline"]["no clicks"] > 2 * table["ids alone"]["no clicks"]
 assert table["ids alone"]["folded in"] > 2 * table["ids alone"]["no clicks"]
+assert abs(table["with the airline"]["folded in"] - table["ids alone"]["folded in"]) < 0.1
 
 # %% [markdown]
-# Compare along each line of these recalls. With no clicks, the airline is all that we know, and it
-# helps a lot. Once a plane's own flights are folded in, it adds little: they have given the airline
-# away. (The second line is also higher because its lists waste no places on airports that the plane
-# has visited already.)
+# With neither clicks nor the airline, the model can only offer the popular airports. Either of the
+# two more than doubles the recall. Having both adds little, since a plane's flights give its
+# airline away.
 #
 # ## Summary
 #

@@ -108,7 +108,7 @@ class Ranker(LookingInside):
         run = Run(self.seed(), self.verbose)
         with threads(self.n_jobs), noting_compilation(run.shown):
             model = fit_ranker(log, self._settings(reader, names), run)
-        return self._become_fitted([model], reader, None, run.history)
+        return self.become_fitted([model], reader, None, run.history)
 
     def partial_fit(self: Self, clicks: Any, y: None = None, sample_weight: Any = None) -> Self:
         """Add these clicks to those that the model remembers, and go on training on them all.

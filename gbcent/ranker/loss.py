@@ -9,7 +9,7 @@ pair as a zero, which has a short formula. Then we put the clicked pairs right, 
 """
 
 from functools import partial
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -135,7 +135,8 @@ class AllPairsLoss(Layer):
         for embedding, strength in self._priors():
             values = embedding.table.value[used]
             loss += strength * float(np.vdot(values, values))
-        return loss, AllPairsCache(owners, d_both[:, :-1], d_both[:, -1:])
+        total: Any = both.dtype.type(loss)  # like any layer's output, in the weights' precision
+        return total, AllPairsCache(owners, d_both[:, :-1], d_both[:, -1:])
 
     def backward(self, d_out: float, cache: AllPairsCache) -> None:
         self.vectors.backward(cache.d_vectors[:, None], cache.owners)

@@ -16,8 +16,8 @@ from gbcent.explain.parts import baseline, parts_of
 from gbcent.model import GBCENTModel
 from nn import Bags
 from tinygbm.bin import to_bins
-from tinygbm.predict import walk
-from tinygbm.runtime import Floats, Ints, Records, kernel, share, team_kernel, thread_count
+from tinygbm.predict import descend, walk
+from tinygbm.runtime import Floats, Ints, Records, share, team_kernel, thread_count
 from tinygbm.tabular import Rows
 
 BLOCK_PAIRS = 2**19
@@ -27,7 +27,7 @@ MAX_BLOCK_USERS = 4096
 class OwnTrees(NamedTuple):
     """What some users, or some items, bring to CAT-NT."""
 
-    bins: Ints  # (rows, numbers). A number of the other half is missing, which is bin 0
+    bins: Ints  # (numbers, rows). A number of the other half is missing, which is bin 0
     roots: Ints  # row r has the trees that start at nodes[roots[offsets[r] : offsets[r + 1]]]
     offsets: Ints
 
@@ -47,7 +47,7 @@ class Half(NamedTuple):
         if self.trees is not None:
             start, stop = self.trees.offsets[row : row + 2]
             roots = self.trees.roots[start:stop]
-            trees = OwnTrees(self.trees.bins[only], roots, np.array([0, len(roots)]))
+            trees = OwnTrees(self.trees.bins[:, only].copy(), roots, np.array([0, len(roots)]))
         return Half(self.alone[only], self.vectors[only], trees)
 
 
@@ -144,7 +144,7 @@ def own_trees(trees: CategoryTrees, rows: Rows, bags: Bags, is_user: bool) -> Ow
     owners = members.rows[counts_here]
     by_row = np.argsort(owners, kind="stable")
     return OwnTrees(
-        bins=to_bins(rows.numbers, trees.forest.edges).T.copy(),
+        bins=to_bins(rows.numbers, trees.forest.edges),
         roots=trees.forest.roots[numbers[counts_here][by_row]],
         offsets=np.searchsorted(owners[by_row], np.arange(len(rows) + 1)),
     )
@@ -156,7 +156,9 @@ def pair_scores(users: Half, items: Half, trees: CategoryTrees | None) -> Floats
     if trees is None or users.trees is None or items.trees is None:
         return scores
     from_trees = np.zeros(scores.shape)
-    _add_trees(thread_count(), trees.forest.nodes, users.trees, items.trees, from_trees)
+    n_threads = min(thread_count(), len(scores))
+    forest = trees.forest
+    _add_trees(n_threads, forest.nodes, forest.roots, users.trees, items.trees, from_trees)
     if items.tree_shares is not None:
         from_trees *= items.tree_shares
     return scores + from_trees
@@ -164,27 +166,38 @@ def pair_scores(users: Half, items: Half, trees: CategoryTrees | None) -> Floats
 
 @team_kernel
 def _add_trees(
-    thread: int, n_threads: int, nodes: Records, users: OwnTrees, items: OwnTrees, scores: Floats
+    thread: int,
+    n_threads: int,
+    nodes: Records,
+    all_roots: Ints,
+    users: OwnTrees,
+    items: OwnTrees,
+    scores: Floats,
 ) -> None:
-    n_items, n_numbers = items.bins.shape
-    every_item = np.arange(n_items)
-    owners_of_item_trees = np.repeat(every_item, np.diff(items.offsets))
+    n_numbers, n_items = items.bins.shape
+    owners_of_item_trees = np.empty(len(items.roots), np.int64)
+    for item in range(n_items):
+        for i in range(items.offsets[item], items.offsets[item + 1]):
+            owners_of_item_trees[i] = item
     bins = np.empty((n_numbers, n_items), np.uint8)  # of one user's pairs
+    ends = np.empty(n_items, np.uint16)
 
     start, stop = share(len(scores), thread, n_threads)
     for user in range(start, stop):
         for j in range(n_numbers):
+            users_bin = users.bins[j, user]
             for item in range(n_items):
-                bins[j, item] = max(users.bins[user, j], items.bins[item, j])  # one of the two is 0
+                bins[j, item] = max(users_bin, items.bins[j, item])  # one of the two is 0
 
+        # All the items go down each of the user's trees.
         for root in users.roots[users.offsets[user] : users.offsets[user + 1]]:
-            _add_leaves(nodes, np.full(n_items, root), bins, every_item, scores[user])
-        _add_leaves(nodes, items.roots, bins, owners_of_item_trees, scores[user])
+            next_root = all_roots[np.searchsorted(all_roots, root) + 1]
+            tree = nodes[root:next_root]
+            descend(tree, bins, 0, ends)
+            for item in range(n_items):
+                scores[user, item] += tree[ends[item]]["value"]
 
-
-@kernel
-def _add_leaves(nodes: Records, roots: Ints, bins: Ints, items: Ints, scores: Floats) -> None:
-    """Send items[i] down the tree at roots[i], and add its leaf's value to that item's score."""
-    leaves = walk(nodes, roots, bins, items)
-    for i in range(len(leaves)):
-        scores[items[i]] += nodes[leaves[i]]["value"]
+        # Each item goes down its own trees.
+        leaves = walk(nodes, items.roots, bins, owners_of_item_trees)
+        for i in range(len(leaves)):
+            scores[user, owners_of_item_trees[i]] += nodes[leaves[i]]["value"]

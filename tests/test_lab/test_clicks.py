@@ -62,3 +62,11 @@ def test_a_setting_of_the_classifier_still_trains_one(run):
     out, said = run(f"{TRAIN_LINE} --set epochs=2")
     assert "AUC" in out and "sampled negatives" in said
     assert GBCENTClassifier.load("m.tgbm").epochs == 2
+
+
+def test_every_file_of_seen_pairs_counts(run):
+    run(TRAIN_LINE)
+    run("recommend m.tgbm clicks.csv films.csv --seen clicks.csv --seen later.csv -o best.csv")
+    best = pd.read_csv("best.csv")
+    for name in ("clicks.csv", "later.csv"):
+        assert len(best) and best.merge(pd.read_csv(name), on=["user", "item"]).empty

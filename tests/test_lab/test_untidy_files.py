@@ -1,5 +1,6 @@
 """Files and outputs that could lose work, or be misread in silence."""
 
+import io
 import json
 import os
 import stat
@@ -244,3 +245,47 @@ def test_a_regressor_has_mae_and_r_squared_and_each_rows_reasons(tinygbm):
     reasons = tinygbm("explain m t.csv --rows --keep name").table
     assert list(reasons) == ["name", "term: name", "x", "(baseline)"]
     assert_allclose(reasons.iloc[:, 1:].sum(axis=1), predictions)
+
+
+@pytest.mark.parametrize("below", [["Exported by Bob,,"], ["Average,4,4.5", "Count,150,150"]])
+def test_totals_are_found_above_a_footer(tinygbm, below):
+    sums = pd.read_csv(io.StringIO("\n".join(ROWS)), header=None).sum()
+    write("t.csv", "name,x,y", *ROWS, f"Total,{sums[1]},{sums[2]}", *below)
+    code, _, err = tinygbm(TRAIN, "t.csv")
+    assert code and f"the last row but {len(below)} of t.csv looks like a row of totals" in err
+
+
+@pytest.mark.parametrize("task", ["", "--task classification"])
+@pytest.mark.parametrize(
+    ("labels", "classes"), [("01", [0, 1]), (["EU", "AS"], ["AS", "EU", "NA"])]
+)
+def test_na_is_no_class_among_classes_that_are_numbers(tinygbm, task, labels, classes):
+    write("t.csv", "x,y", *(f"{i},{labels[i % 2]}" for i in range(150)), "7,NA")
+    run = tinygbm(f"{TRAIN} {task} t.csv")
+    assert load_model("m").classes_.tolist() == classes
+    assert ("Leaving out 1 row" in run.err) == (len(classes) == 2) and "as missing" not in run.err
+    results = json.loads(tinygbm("evaluate m t.csv --json").out)
+    assert results["rows"] == 148 + len(classes)
+
+
+def test_a_rare_class_that_sorts_first_can_be_the_positive_one(tinygbm):
+    rng = np.random.default_rng(0)
+    x = rng.random(3000).round(1)
+    y = np.where(rng.random(3000) < 0.15 * (x > 0.8), "fraud", "ok")
+    pd.DataFrame({"x": x, "y": y}).to_csv("t.csv", index=False)
+    tinygbm(TRAIN, "t.csv")
+    assert "'fraud', name it with --positive" in tinygbm("evaluate m t.csv").out
+
+    results = json.loads(tinygbm("evaluate m t.csv --json --positive fraud").out)
+    assert_allclose(results["average precision"]["constant"], (y == "fraud").mean())
+    assert_allclose(results["thresholds"][1]["precision"], (y[x > 0.8] == "fraud").mean())
+    flags = tinygbm("predict m t.csv --threshold 0.05 --positive fraud").table["prediction"]
+    assert ((flags == "fraud") == (x > 0.8)).all()
+    assert "one of ['fraud', 'ok']" in tinygbm("predict m t.csv --positive theft").err
+
+
+def test_a_kept_column_does_not_take_a_results_name(tinygbm):
+    write("t.csv", "prediction,x,y", *ROWS)
+    tinygbm(TRAIN, "t.csv")
+    table = tinygbm("predict m t.csv --keep prediction").table
+    assert list(table) == ["prediction (input)", "prediction"] and table.iloc[0, 0] == "n0"

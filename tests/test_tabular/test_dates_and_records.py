@@ -81,3 +81,13 @@ def test_numbers_held_as_text_and_rounded_ids_get_a_warning():
     ids = pd.DataFrame({"id": np.float32([2**24 + 1, 3])})
     with pytest.warns(UserWarning, match="'id' holds ids as float32"):
         FrameReader.of(ids, categorical=["id"]).read(ids, max_ids=9)
+
+
+@pytest.mark.parametrize("zone", [None, "Europe/Rome"])
+def test_text_that_hides_the_order_of_day_and_month_gets_a_warning(zone):
+    X = pd.DataFrame({"day": pd.date_range("2024-01-01", periods=60, tz=zone)})
+    model = GBDTRegressor(n_estimators=3).fit(X, np.arange(60.0))
+    assert model.predict({"day": "2024-01-09"}) == model.predict(X[8:9])
+    for unclear in ({"day": "01/09/2024"}, pd.DataFrame({"day": [None, "01/09/2024"]})):
+        with pytest.warns(UserWarning, match="'day' has dates as text"):
+            model.predict(unclear)

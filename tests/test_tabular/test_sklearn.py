@@ -15,6 +15,7 @@ EXEMPT = {
     "check_sample_weight_equivalence_on_dense_data": (
         "a repeated row counts twice in bins, leaf sizes and batches"
     ),
+    "check_sample_weight_equivalence_on_sparse_data": "the same, for a sparse matrix",
 }
 EXEMPT_NETWORKS = {
     "check_methods_sample_order_invariance": (

@@ -17,6 +17,7 @@ import pandas as pd
 from pandas.api.types import infer_dtype
 
 from tinygbm.runtime import Floats, Ints
+from tinygbm.tabular.dates import warn_of_unclear_order
 from tinygbm.tabular.rows import UNSEEN, Field
 
 # What pandas's `infer_dtype` calls the values of each kind of column.
@@ -92,6 +93,7 @@ def cell_as_number(cell: Any, name: Any, kind: str) -> float:
 
 def _as_seconds(column: "pd.Series[Any]", kind: str) -> Floats:
     if kind == "date":
+        warn_of_unclear_order(column)
         dates = pd.DatetimeIndex(pd.to_datetime(column, utc=True))
         times = dates.as_unit("us").tz_localize(None).to_numpy()
     else:

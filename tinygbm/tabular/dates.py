@@ -4,6 +4,8 @@ As one number, a date only says early or late, and no tree could find "Saturday"
 column of dates also gives its weekday, its day of the year and its hour.
 """
 
+import re
+import warnings
 from datetime import timezone
 from typing import Any, NamedTuple
 
@@ -14,6 +16,18 @@ from tinygbm.runtime import Floats
 
 PARTS = ("weekday", "day of year", "hour")
 WEEKDAY_OF_DAY_0 = 3  # 1 January 1970 was a Thursday, and Monday is 0
+YEAR_LAST = re.compile(r"\s*\d\d?[-/.]\d\d?[-/.]\d")
+
+
+def warn_of_unclear_order(column: "pd.Series[Any]") -> None:
+    """pandas guesses from the first text whether the day or the month comes first."""
+    first = next(iter(column.dropna().iloc[:1]), None) if column.dtype.kind == "O" else None
+    if isinstance(first, str) and YEAR_LAST.match(first):
+        warnings.warn(
+            f"column {column.name!r} has dates as text whose day and month may be read the wrong "
+            "way round. Write them as 2024-12-31, or convert them with pd.to_datetime(…, format=…)",
+            stacklevel=2,
+        )
 
 
 class Calendar(NamedTuple):
@@ -35,6 +49,7 @@ class Calendar(NamedTuple):
         """If later dates come with no zone, they are taken to be in that of training."""
         if self.zone is None or Calendar.of(column).zone is not None:
             return column
+        warn_of_unclear_order(column)
         naive = pd.to_datetime(column)
         in_winter_time = np.zeros(len(naive), bool)  # for the hour that autumn repeats
         return naive.dt.tz_localize(self.zone, in_winter_time, nonexistent="shift_forward")

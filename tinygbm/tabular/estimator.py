@@ -188,7 +188,7 @@ class Estimator(Parameters):
 
         with threads(self.n_jobs), noting_compilation(run.shown):
             models = self._fit_models(split, classes, run)
-        self._become_fitted(models, reader, classes, run.history)
+        self.become_fitted(models, reader, classes, run.history)
         self.class_weights_: Floats | None = class_weights
         return self
 
@@ -224,15 +224,16 @@ class Estimator(Parameters):
         classes = as_classes(classes) if self.is_classifier else None
         self._require_suitable(models, classes)
         _require_a_score_for_each_class(models, reader, 0 if classes is None else len(classes))
-        return self._become_fitted(models, reader, classes, history)
+        return self.become_fitted(models, reader, classes, history)
 
-    def _become_fitted(
+    def become_fitted(
         self: Self,
         models: list[Model],
         reader: FrameReader,
         classes: NDArray[Any] | None,
         history: Sequence[Step],
     ) -> Self:
+        """The last step of any fit: keep what it made, in place of all that an earlier one left."""
         if classes is not None:
             self.classes_: Any = classes
         self.class_weights_ = None  # each class's factor. Updates keep it

@@ -91,7 +91,14 @@ def _add_predict(commands: Commands) -> None:
         "--threshold",
         type=chance,
         metavar="P",
-        help="of two classes, predict the second if its probability is at least this",
+        help="of two classes, predict the positive one if its probability is at least this",
+    )
+    _add_positive(parser)
+
+
+def _add_positive(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--positive", metavar="CLASS", help="of two classes, the one to flag (the second, sorted)"
     )
 
 
@@ -115,6 +122,7 @@ def _add_evaluate(commands: Commands) -> None:
     add_reading_options(parser)
     parser.add_argument("file", metavar="FILE", help=FILE_HELP)
     parser.add_argument("--json", action="store_true", help="print JSON")
+    _add_positive(parser)
     parser.add_argument(
         "-k", type=at_least(1), default=10, metavar="N", help="for a ranker: items to a user (10)"
     )
@@ -158,7 +166,9 @@ def _add_recommend(commands: Commands) -> None:
     parser.add_argument(
         "-k", type=at_least(1), default=10, metavar="N", help="items to a user (%(default)s)"
     )
-    parser.add_argument("--seen", metavar="FILE", help="pairs to leave out")
+    parser.add_argument(
+        "--seen", action="append", default=[], metavar="FILE", help="pairs to leave out; repeatable"
+    )
     add_csv_output(parser, keep_help="columns of the items or the users to copy to the output")
 
 

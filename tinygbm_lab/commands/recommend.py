@@ -10,7 +10,7 @@ from tinygbm_lab.commands.saved import ModelReader
 from tinygbm_lab.commands.source import require, split_join
 from tinygbm_lab.files.categories import as_categories
 from tinygbm_lab.files.header import name_key
-from tinygbm_lab.files.output import check_output, write_csv
+from tinygbm_lab.files.output import check_output, named_apart, write_csv
 from tinygbm_lab.models import load_model
 
 
@@ -44,16 +44,17 @@ def recommend(options: argparse.Namespace) -> None:
 
     seen = None
     if options.seen:
-        seen = _read_pairs(_reader(model, options, joins=[]), options.seen, [user_key, item_key])
+        reader = _reader(model, options, joins=[])
+        seen = pd.concat([_read_pairs(reader, path, [user_key, item_key]) for path in options.seen])
     best = model.recommend(users.features, items.features, options.k, seen)
 
-    kept = []
+    kept = pd.DataFrame(index=best.index)
     for name in options.keep:
         if name in items.written.columns:
-            kept.append(_look_up(items, name, best["item"]))
+            kept[name] = _look_up(items, name, best["item"])
         else:
-            kept.append(_look_up(users, name, best["user"]))
-    write_csv([pd.concat([best, *kept], axis=1)], options.output)
+            kept[name] = _look_up(users, name, best["user"])
+    write_csv([pd.concat([best, named_apart(kept, best)], axis=1)], options.output)
 
 
 def _id_columns(model: Any) -> tuple[str, str]:

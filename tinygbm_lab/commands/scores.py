@@ -12,6 +12,7 @@ from tinygbm.tabular.metrics import r_squared
 from tinygbm_lab.commands.targets import Labelled
 
 N_BANDS = 10
+COMMON_SHARE = 0.75
 THRESHOLDS = (0.02, 0.05, 0.1, 0.2, 0.3, 0.5, 0.7, 0.9)
 
 
@@ -25,13 +26,14 @@ class Scorecard:
 
     For a regressor, `observed` is the target and `predicted` the prediction.
 
-    For a classifier, one class is watched: the second of two, or else the row's likeliest.
+    For a classifier, one class is watched: the positive of two, or else the row's likeliest.
     `predicted` is the chance that the model gave it, and `observed` is 1 if it happened. `label`
     is the position of the true class, and `label_chance` the chance that the model gave to that.
     """
 
-    def __init__(self, model: Any, chunks: Iterable[Labelled] = ()) -> None:
+    def __init__(self, model: Any, chunks: Iterable[Labelled] = (), positive: int = 1) -> None:
         self.model = model
+        self.positive = positive  # its position among two classes
         self._outcomes: list[pd.DataFrame] = []  # a frame for each chunk
         for rows in chunks:
             self.add(rows)
@@ -41,7 +43,7 @@ class Scorecard:
 
     def add(self, rows: Labelled) -> None:
         if self.model.n_classes:
-            self._outcomes.append(_class_outcomes(self.model, rows))
+            self._outcomes.append(_class_outcomes(self.model, rows, self.positive))
         else:
             self._outcomes.append(_number_outcomes(self.model, rows))
 
@@ -93,6 +95,10 @@ class Scorecard:
         accuracy = self.scores().get("accuracy")
         return accuracy is not None and accuracy.model <= accuracy.constant
 
+    def watches_a_common_class(self) -> bool:
+        precision = self.scores().get("average precision")  # a constant's is the class's share
+        return precision is not None and precision.constant > COMMON_SHARE
+
     def line(self) -> str:
         """The scores as one line of text."""
         return ", ".join(
@@ -111,11 +117,11 @@ def _number_outcomes(model: Any, rows: Labelled) -> pd.DataFrame:
     return pd.DataFrame(pairs.astype(float), columns=["observed", "predicted"])
 
 
-def _class_outcomes(model: Any, rows: Labelled) -> pd.DataFrame:
+def _class_outcomes(model: Any, rows: Labelled, positive: int) -> pd.DataFrame:
     chances = model.predict_proba(rows.X)
     n_rows, n_classes = chances.shape
     each_row = np.arange(n_rows)
-    watched = np.ones(n_rows, int) if n_classes == 2 else chances.argmax(axis=1)
+    watched = np.full(n_rows, positive) if n_classes == 2 else chances.argmax(axis=1)
     # A class that the model has never met gets the label -1, and a chance of 0.
     label = pd.Index(model.classes_).get_indexer(np.asarray(rows.y))
     outcomes = {

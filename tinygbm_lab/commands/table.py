@@ -157,7 +157,9 @@ def _check_task_options(options: argparse.Namespace) -> None:
         has_both_sides = options.user and options.item
         if options.target or options.weight or options.group or not has_both_sides:
             raise ValueError(
-                "--task clicks needs --user and --item, and takes no --target, --weight or --group"
+                "--task clicks needs --user and --item, and takes no --target, --weight or "
+                "--group. Every row then counts as a click. If a column says which rows were "
+                "clicked, make it the --target, and leave --task out"
             )
     elif not options.target:
         raise ValueError(

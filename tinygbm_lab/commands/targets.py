@@ -1,5 +1,6 @@
 """Read the column to predict, and tell from it whether the task is classes or numbers."""
 
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -10,7 +11,7 @@ from tinygbm.runtime import Floats
 from tinygbm.tabular.target import find_classes
 from tinygbm_lab.files import say
 from tinygbm_lab.files.categories import as_categories
-from tinygbm_lab.files.cells import Cells
+from tinygbm_lab.files.cells import MISSING, Cells, is_text
 
 FEW_VALUES = 10  # A target with no more whole numbers than this is taken for classes.
 WHOLE_NUMBER = r"0|-?[1-9]\d{0,17}"  # with no leading zero, and short enough for 64 bits
@@ -42,7 +43,7 @@ def guess_task(target: pd.Series, cells: Cells, has_users: bool) -> str:
 
 
 def _as_numbers(column: pd.Series, cells: Cells) -> pd.Series:
-    converted = cells.convert(column.to_frame(), {column.name: "number"})
+    converted = replace(cells, is_quiet=True).convert(column.to_frame(), {column.name: "number"})
     return converted.get(column.name, column)
 
 
@@ -69,7 +70,7 @@ def with_targets(
     if classes is None:
         y = converted.get(target, rows[target])
     else:
-        y = as_categories(rows[target], classes)
+        y = _as_classes(rows[target], classes, cells)
     has_target = y.notna().to_numpy()
     if not has_target.all():
         left_out = y.index[~has_target]
@@ -79,6 +80,16 @@ def with_targets(
     if weight is not None:
         weights = np.asarray(converted.get(weight, rows[weight]))[has_target]
     return Labelled(X[has_target], y[has_target].infer_objects(), weights)
+
+
+def _as_classes(column: pd.Series, known: list[Any], cells: Cells) -> pd.Series:
+    """Among classes that are numbers, NA and the like are missing, as among any numbers."""
+    y = as_categories(column, known)
+    signs = [label for label in y.dropna().unique() if str(label).lower() in MISSING]
+    signs = [label for label in signs if label not in known]
+    if signs and is_text(column) and cells.kind(column) == "number":
+        return y.mask(y.isin(signs))
+    return y
 
 
 def as_labels(y: pd.Series) -> pd.Series:

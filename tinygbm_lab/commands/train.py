@@ -86,6 +86,8 @@ def _print_validation_score(model: Any, name: str, table: Table) -> None:
     trial.set_params(refit=table.in_time_order and model.refit)
     trial.fit(rest.X, rest.y, rest.weight, groups=table.groups_of(kept))
     report(f"Validation: {Scorecard(trial, [held_out]).line()}")
+    if trial.n_classes and len(pd.unique(held_out.y)) == 1:
+        say("The held-out rows are all of one class, so these scores say little.")
 
 
 def _stream_other_rows(model: Any, table: Table, options: argparse.Namespace) -> None:

@@ -5,6 +5,7 @@ import copy
 import json
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from distill import LeafRefit
@@ -16,7 +17,14 @@ from tinygbm_lab.commands.saved import ModelReader
 from tinygbm_lab.commands.scores import Scorecard, quantile_of
 from tinygbm_lab.commands.source import require
 from tinygbm_lab.files import report, say
-from tinygbm_lab.files.output import check_output, save_unless_changed, stamp_of, write_csv
+from tinygbm_lab.files.categories import spelling
+from tinygbm_lab.files.output import (
+    check_output,
+    named_apart,
+    save_unless_changed,
+    stamp_of,
+    write_csv,
+)
 from tinygbm_lab.models import load_model
 
 MOST_CLASSES_SHOWN = 30
@@ -27,11 +35,12 @@ def predict(options: argparse.Namespace) -> None:
     model = load_model(options.model)
     reader = ModelReader(model, options)
     _check_threshold(model, options)
+    positive = _positive_class(model, options)
 
     def output_rows(chunk: pd.DataFrame) -> pd.DataFrame:
         require(chunk, options.keep, options.file)
-        predictions = _predictions(model, reader.features(chunk), options.threshold)
-        return pd.concat([chunk[options.keep], predictions], axis=1)
+        predictions = _predictions(model, reader.features(chunk), options.threshold, positive)
+        return pd.concat([named_apart(chunk[options.keep], predictions), predictions], axis=1)
 
     chunks = reader.chunks([options.file], options.keep)
     write_csv(map(output_rows, chunks), options.output)
@@ -48,7 +57,23 @@ def _check_threshold(model: Any, options: argparse.Namespace) -> None:
         )
 
 
-def _predictions(model: Any, X: pd.DataFrame, threshold: float | None) -> pd.DataFrame:
+def _positive_class(model: Any, options: argparse.Namespace) -> int:
+    """The position, among two classes, of the one to flag."""
+    if options.positive is None:
+        return 1
+    if model.n_classes != 2:
+        raise ValueError(
+            f"--positive is for a model of two classes, and {options.model} is not one"
+        )
+    classes = [spelling(label) for label in model.classes_.tolist()]
+    if spelling(options.positive) not in classes:
+        raise ValueError(f"--positive takes one of {classes}, not {options.positive!r}")
+    return classes.index(spelling(options.positive))
+
+
+def _predictions(
+    model: Any, X: pd.DataFrame, threshold: float | None, positive: int
+) -> pd.DataFrame:
     """The column "prediction", and for a classifier also the probability of each class."""
     if isinstance(model, GBCENTRanker):
         return _click_predictions(
@@ -59,8 +84,10 @@ def _predictions(model: Any, X: pd.DataFrame, threshold: float | None) -> pd.Dat
     probabilities = model.predict_proba(X)
     names = [f"probability_{label}" for label in model.classes_]
     predictions = pd.DataFrame(probabilities, index=X.index, columns=names)
-    chosen = probabilities.argmax(axis=1) if threshold is None else probabilities[:, 1] >= threshold
-    predictions.insert(0, "prediction", model.classes_[chosen.astype(int)])
+    chosen = probabilities.argmax(axis=1)
+    if threshold is not None:
+        chosen = np.where(probabilities[:, positive] >= threshold, positive, 1 - positive)
+    predictions.insert(0, "prediction", model.classes_[chosen])
     return predictions
 
 
@@ -78,12 +105,13 @@ def _click_predictions(scores: Floats, index: pd.Index, threshold: float) -> pd.
 
 def evaluate(options: argparse.Namespace) -> None:
     model = load_model(options.model)
+    positive = _positive_class(model, options)
     if isinstance(model, GBCENTRanker):
         evaluate_ranker(model, options)
         return
     reader = ModelReader(model, options)
     chunks = reader.chunks([options.file])
-    card = Scorecard(model, map(reader.labelled, chunks))
+    card = Scorecard(model, map(reader.labelled, chunks), positive)
     scores = {metric: score._asdict() for metric, score in card.scores().items()}
     reliability = card.reliability()
     confusion = card.confusion()
@@ -101,23 +129,29 @@ def evaluate(options: argparse.Namespace) -> None:
     print(pd.DataFrame(scores).T.to_string(float_format="{:.4f}".format))
     if card.is_no_more_accurate():
         print("\nIts accuracy is no better than a constant's. Judge it by the other scores.")
+    if options.positive is None and card.watches_a_common_class():
+        rare, common = model.classes_.tolist()
+        print(
+            f"\nAverage precision, precision and recall are about {common!r} here. "
+            f"For the rarer class, {rare!r}, name it with --positive."
+        )
     if confusion is not None and len(confusion) <= MOST_CLASSES_SHOWN:
         print("\nConfusion matrix, with a line for each true class:\n")
         print(confusion.rename_axis(columns="predicted").to_string())
     if thresholds is not None:
-        print(f"\nIf `predict --threshold` flags rows by {_what_is_predicted(model)}:\n")
+        print(f"\nIf `predict --threshold` flags rows by {_what_is_predicted(model, positive)}:\n")
         print(thresholds.to_string(index=False, float_format="{:.4g}".format, na_rep="-"))
-    print(f"\nReliability, by {_what_is_predicted(model)} as predicted:\n")
+    print(f"\nReliability, by {_what_is_predicted(model, positive)} as predicted:\n")
     print(reliability.to_string(index=False, float_format="{:.4f}".format))
 
 
-def _what_is_predicted(model: Any) -> str:
+def _what_is_predicted(model: Any, positive: int) -> str:
     if quantile_of(model) is not None:
         return f"the target's {quantile_of(model):g} quantile"
     if not model.n_classes:
         return "the target"
     if model.n_classes == 2:
-        return f"the chance of {model.classes_.tolist()[1]!r}"
+        return f"the chance of {model.classes_.tolist()[positive]!r}"
     return "the chance of the likeliest class"
 
 

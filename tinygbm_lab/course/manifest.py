@@ -12,6 +12,8 @@ from tinygbm_lab.course import LIBRARY, PACKAGES, Files
 from tinygbm_lab.course.source import body_lines
 
 BUILT_IN = Path(__file__).with_name("manifest.ini")
+# From this number on, an instructor's assignment takes the place of ours, with all its tasks.
+FIRST_FREE_NUMBER = 7
 TASK_NAME = re.compile(r"[a-z][a-z0-9_]*")
 OUTLINE_FOLDERS = ("exercises", "builds")  # of the tasks that are a whole new file
 
@@ -103,6 +105,8 @@ def load_course(own_manifest: Path | None = None) -> Course:
     if own_manifest:
         own_manifest = own_manifest.resolve()
         theirs = _read(own_manifest)
+        taken_over = {number for number in theirs.assignments if number >= FIRST_FREE_NUMBER}
+        tasks = {name: task for name, task in tasks.items() if task.assignment not in taken_over}
         assignments |= theirs.assignments
         tasks |= theirs.tasks
 

@@ -52,7 +52,8 @@ RUN_THE_BUILDS = """\
 `python builds/run.py` joins your builds into your own small DeepGBM and GB-CENT, and scores them on
 real flights. Copy your builds from earlier assignments into `builds/`, and it uses them. In place
 of any of the first four that is missing or unfinished, it uses ours. DeepGBM appears once you have
-build 5, and GB-CENT once you have build 6.
+build 5, and GB-CENT once you have build 6. Build 7, the ranker, stands apart: its own last part
+trains it on real flights.
 
 The forms in which builds hand their work on, such as `Tree`, `Forest` and `RowGradient`, are in
 `builds/kit.py`. That is a copy to read: editing it changes nothing."""

@@ -46,6 +46,7 @@ class Cells:
     earlier_marks: dict[str, str] = field(default_factory=dict)  # for each column, in training
     marks: dict[str, str] = field(default_factory=dict)  # for each column, once it is known
     reported: set[str] = field(default_factory=set)  # "<column> <text>", for texts read as missing
+    is_quiet: bool = False  # for a first look, after which the cells may be read otherwise
 
     def kind(self, column: pd.Series) -> str:
         """One of "number", "date", "duration" and "category"."""
@@ -146,7 +147,7 @@ class Cells:
             raise ValueError(message)
 
         new = [text for text in lost.unique() if f"{name} {text}" not in self.reported]
-        if new and len(self.reported) < MOST_REPORTED:
+        if new and len(self.reported) < MOST_REPORTED and not self.is_quiet:
             self.reported.update(f"{name} {text}" for text in new[:3])
             examples = [text[:40] for text in new[:3]]
             message = f"Column {name!r} holds {kind}s. Reading {len(lost):,} cell(s) such as "

@@ -44,9 +44,10 @@ def check_output(options: argparse.Namespace, kind: str = "csv") -> None:
 def _inputs(options: argparse.Namespace, kind: str) -> list[str | Path]:
     """Every file that the command reads. Only a model may take the place of a model."""
     given = vars(options)
-    names = ["file", "users", "items", "seen"] + ([] if kind == "model" else ["model"])
+    names = ["file", "users", "items"] + ([] if kind == "model" else ["model"])
     paths = [given[name] for name in names if given.get(name)]
-    return paths + given.get("files", []) + [join.rpartition(":")[0] for join in options.join]
+    paths += given.get("files", []) + given.get("seen", [])
+    return paths + [join.rpartition(":")[0] for join in options.join]
 
 
 def _is_same_file(path: Path, source: str | Path) -> bool:
@@ -78,6 +79,11 @@ def save_unless_changed(model: Any, path: Path, stamp: tuple[int, ...] | None) -
             model.save(path)
     except Timeout:
         raise ValueError(f"another command is saving {path}. If none is, delete {lock}") from None
+
+
+def named_apart(kept: pd.DataFrame, results: pd.DataFrame) -> pd.DataFrame:
+    """The columns that are copied to the output. None may take the name of a result."""
+    return kept.rename(columns={name: f"{name} (input)" for name in results.columns})
 
 
 def write_csv(chunks: Iterable[pd.DataFrame], path: Path | None) -> None:

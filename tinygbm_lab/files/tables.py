@@ -17,7 +17,7 @@ from pathlib import Path
 import pandas as pd
 from pandas.io.common import get_handle
 
-from tinygbm_lab.files.extra_rows import ends_in_totals
+from tinygbm_lab.files.extra_rows import find_totals
 from tinygbm_lab.files.header import FIRST_LINES, Layout, column_names, find_header, find_separator
 from tinygbm_lab.files.lines import as_frame, data_rows, split_lines
 from tinygbm_lab.files.sheets import read_sheet
@@ -44,8 +44,11 @@ def read_chunks(path: str, layout: Layout) -> Iterator[pd.DataFrame]:
             n_rows += len(chunk)
     if n_rows == 0:
         raise ValueError(f"{path} has no rows")
-    if n_rows > 2 and ends_in_totals(last_chunk):
-        raise ValueError(f"the last row of {path} looks like a row of totals: delete it")
+    totals = find_totals(last_chunk) if n_rows > 2 else None
+    if totals is not None:
+        n_below = len(last_chunk) - 1 - totals
+        which = f"the last row but {n_below}" if n_below else "the last row"
+        raise ValueError(f"{which} of {path} looks like a row of totals: delete it")
 
 
 def number_rows(chunk: pd.DataFrame, n_before: int) -> pd.DataFrame:
