@@ -2,7 +2,8 @@
 
 saved_models/v1 has a file of each estimator. saved_models/v1_more has the variants, three classes,
 code that was saved by name, and a model that the command trained. Each of those that can learn
-online was updated before it was saved.
+online was updated before it was saved. saved_models/v2 has what that version added: the parts of
+dates, class weights, one network for all classes, running statistics and a ranker.
 """
 
 import json
@@ -17,6 +18,7 @@ from tinygbm_lab.models import load_model
 
 FOLDER = ROOT / "tests" / "saved_models" / "v1"
 MORE = ROOT / "tests" / "saved_models" / "v1_more"
+VERSION_2 = ROOT / "tests" / "saved_models" / "v2"
 # An old model keeps the values that it was fitted with, though they are no longer the defaults.
 SINCE_CHANGED = {
     "reg_lambda=5.0",
@@ -75,3 +77,16 @@ def test_version_1_files_of_every_variant_predict_and_learn_as_before(path, save
     if "updated" in expected:
         model.partial_fit(X, expected["y"])
         assert_allclose(output(model, X), expected["updated"], atol=1e-4)
+
+
+@pytest.mark.parametrize("path", sorted(VERSION_2.glob("*.tgbm")), ids=lambda path: path.stem)
+def test_version_2_files_predict_and_learn_as_before(path):
+    expected = json.loads((VERSION_2 / "expected.json").read_text("utf-8"))[path.stem]
+    X = pd.DataFrame(**expected["X"])
+    if "day" in X:
+        X["day"] = pd.to_datetime(X["day"])
+    model = load_model(path)
+    assert_allclose(output(model, X), expected["output"], atol=1e-5)
+    if "updated" in expected:
+        model.partial_fit(X, expected["y"])
+        assert_allclose(output(model, X), expected["updated"], atol=5e-3)
