@@ -66,7 +66,8 @@ class Training:
         return optimizer
 
     def set_rates(self, optimizer: Optimizer, factor: float) -> None:
-        """Give the optimiser these learning rates, times a factor."""
+        """Give the optimiser these learning rates, times a factor, and this weight decay."""
+        optimizer.weight_decay = self.weight_decay
         optimizer.learning_rate = factor * self.learning_rate
         optimizer.row_learning_rate = factor * (self.embedding_learning_rate or self.learning_rate)
 

@@ -195,3 +195,9 @@ def test_the_trace_shows_the_frozen_teacher_after_an_update_and_takes_no_rows(mo
     model.partial_fit(X_new.assign(shelf="z"), y_new)
     assert_array_equal(model.trace(X)["leaves"], model.teacher_.apply(X))
     assert model.trace(X[:0])["y_groups"].shape == (0, 1)
+
+
+def test_an_update_follows_a_weight_decay_that_was_set_after_the_fit():
+    model = quick(DeepGBMRegressor).fit(X, y)
+    decayed = copy.deepcopy(model).set_params(weight_decay=50.0).partial_fit(X_new, y_new)
+    assert decayed.predict(X).std() < 0.9 * model.partial_fit(X_new, y_new).predict(X).std()

@@ -42,7 +42,7 @@ class Calendar(NamedTuple):
         if zone is None:
             return cls(None)
         name = getattr(zone, "key", None) or getattr(zone, "zone", None)
-        offset = zone.utcoffset(None if first is None else first.to_pydatetime(warn=False))
+        offset = zone.utcoffset(None) if first is None else first.utcoffset()
         return cls(name or ("UTC" if offset is None else str(timezone(offset))))
 
     def in_zone(self, column: "pd.Series[Any]") -> "pd.Series[Any]":
