@@ -43,9 +43,9 @@ def contestants(name: str, table: Table) -> dict[str, Any]:
     for network in networks.values():
         decay_epochs = getattr(network, "beta_decay_epochs", 0)
         network.patience = max(5, decay_epochs + 1)
-    # Criteo's batches are so large that a student takes many epochs to get going.
+    # Criteo's batches are so large that a network takes many epochs to get going.
     if data_set == "criteo":
-        for label in ("DeepGBM (D2)", "DeepGBM", UNDISTILLED):
+        for label in networks.keys() - {"DeepGBM (D1)"}:  # which starts from the trees' score
             networks[label].patience = None
 
     models: dict[str, Any] = {"GBDT": deepgbm.paper(data_set).teacher}

@@ -51,6 +51,11 @@ STREAMS = ("flights", "seattle", "elec2", "bike_sharing", "gas_drift")
 SLIDES_PANELS = _rmse("movielens: RMSE", "movielens") | {
     "redhat: AUC": "redhat: AUC, higher is better"
 }
+SWEEP_PANELS = {
+    f"{table}: {variant}": f"{variant} on {table}: {score}"
+    for table, score in {"movielens": "RMSE", "redhat": "AUC"}.items()
+    for variant in ("cat_nt", "gbcent")
+}
 CHARTS = [
     Chart(
         "accuracy",
@@ -63,8 +68,8 @@ CHARTS = [
         rows="^(?!source)",
         transposed=True,
     ),
-    Chart("deepgbm_offline", "deepgbm-results.md", "**Table 3**", PAPER_PANELS, "DeepGBM|our"),
-    Chart("deepgbm_online", "deepgbm-results.md", "**Figures 4", PAPER_PANELS, "DeepGBM|our"),
+    Chart("deepgbm_offline", "deepgbm-results.md", "**Table 3**", PAPER_PANELS, "DeepGBM"),
+    Chart("deepgbm_online", "deepgbm-results.md", "**Figures 4", PAPER_PANELS, "DeepGBM"),
     Chart(
         "deepgbm_streams",
         "deepgbm-results.md",
@@ -74,7 +79,7 @@ CHARTS = [
         rows="GBM|GBDT",
     ),
     Chart("gbcent_models", "gbcent-results.md", "## The slides' exp", SLIDES_PANELS, "gbcent"),
-    Chart("gbcent_settings", "gbcent-results.md", "**Tables 3 and 4**", SLIDES_PANELS, "."),
+    Chart("gbcent_settings", "gbcent-results.md", "**Tables 3 and 4**", SWEEP_PANELS, "."),
 ]
 
 
