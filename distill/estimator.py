@@ -112,7 +112,7 @@ class DeepGBM(NetworkEstimator):
         norm and dropout.
     fixed_readout : bool
         Whether w and w₀ of Eq. 11 stay as Eq. 9 left them. Each dimension of Eq. 10 then counts as
-        much as its |w|.
+        much as the size of its w.
     catnn_dropout : float
         The rate of dropout in CatNN's factorization machine.
     update_steps : int

@@ -363,7 +363,7 @@ show_source(fit_deepgbm)
 # `DeepGBMClassifier` reads a table and calls `fit_deepgbm`. Its method `paper` gives the settings
 # that the authors used on one of their data sets, and its defaults are the library's own. We train
 # both on all the columns. `eval_set` names the validation rows, for which we now use our former
-# test rows. They decide when the defaults stop, which is why that curve is shorter.
+# test rows. They decide when the defaults stop.
 
 # %%
 train = (X[::2], y_train)

@@ -15,7 +15,7 @@ import numpy as np
 
 from nn import FM, Bags, Embedding, Layer, RowGradient
 from nn.layer import Random
-from tinygbm.runtime import Floats, Ints, in_shares, kernel, summing_kernel
+from tinygbm.runtime import Floats, Ints, in_shares, kernel, map_threads, summing_kernel
 
 __all__ = ["AllPairsLoss", "ClickBatch", "Clicked", "all_pairs_loss"]
 
@@ -52,7 +52,10 @@ def all_pairs_loss(P: Floats, Q: Floats, clicked: Clicked) -> tuple[float, Float
     s = pair_products(P, Q, users, items)
     loss += float(np.sum(c * (1 - s) ** 2 - s**2))
     d_s = -2 * c * (1 - s) - 2 * s
-    _add_gradients(P, Q, users, items, d_s, d_P, d_Q)
+
+    # ∂s/∂p_u is q_i, and ∂s/∂q_i is p_u. The two sums can run on a thread each.
+    sums = [(d_P, users, Q, items), (d_Q, items, P, users)]
+    map_threads(lambda arguments: _add_rows(*arguments, d_s), sums)
     return loss, d_P, d_Q
 
 
@@ -75,18 +78,14 @@ def _fill_products(P: Floats, Q: Floats, users: Ints, items: Ints, s: Floats) ->
 
 
 @kernel
-def _add_gradients(
-    P: Floats, Q: Floats, users: Ints, items: Ints, d_s: Floats, d_P: Floats, d_Q: Floats
-) -> None:
-    """The backward pass of `pair_products`: ∂s/∂p_u is q_i, and ∂s/∂q_i is p_u."""
-    for pair in range(len(d_s)):
-        u = np.uint64(users[pair])
-        i = np.uint64(items[pair])
-        slope = d_s[pair]
-        for k in range(P.shape[1]):
-            d_P[u, k] += slope * Q[i, k]
-        for k in range(P.shape[1]):
-            d_Q[i, k] += slope * P[u, k]
+def _add_rows(totals: Floats, to: Ints, vectors: Floats, which: Ints, slopes: Floats) -> None:
+    """np.add.at(totals, to, slopes[:, None] * vectors[which]), with no copies."""
+    for pair in range(len(slopes)):
+        row = np.uint64(to[pair])
+        other = np.uint64(which[pair])
+        slope = slopes[pair]
+        for k in range(vectors.shape[1]):
+            totals[row, k] += slope * vectors[other, k]
 
 
 class ClickBatch(NamedTuple):

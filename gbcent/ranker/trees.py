@@ -78,7 +78,9 @@ def support_of(
     log = model.log
     n_items = len(log.items)
     zero_users = np.repeat(pairs.users, ZEROS_FOR_A_CLICK)
-    clicked = np.union1d(train.users * n_items + train.items, pairs.users * n_items + pairs.items)
+    clicked = np.sort(
+        np.concatenate([some.users * n_items + some.items for some in (train, pairs)])
+    )
     zero_items = draw_unseen(zero_users, n_items, clicked, rng)
     zero_users = zero_users[zero_items != UNSEEN]
     zero_items = zero_items[zero_items != UNSEEN]

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from gbcent.recommender.catalogue import Catalogue, as_frame
+from gbcent.recommender.catalogue import Catalogue, are_among, as_frame
 from tinygbm.runtime import Ints
 from tinygbm.tabular.columns import kind_of
 from tinygbm.tabular.rows import Name
@@ -35,7 +35,7 @@ def hold_out_latest(
     codes = users * n_items + items
     pairs = pd.unique(codes[order])  # in the order of their first clicks
     latest = pairs[is_among_latest(pairs // n_items, fraction)]
-    is_held_out = np.isin(codes, latest)
+    is_held_out = are_among(codes, np.sort(latest))
     return clicks[~is_held_out], clicks[is_held_out]
 
 

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from gbcent.recommender.catalogue import Catalogue, as_frame, follows, pair_codes
+from gbcent.recommender.catalogue import Catalogue, are_among, as_frame, follows, pair_codes
 from nn.layer import Random
 from tinygbm.runtime import Ints
 from tinygbm.tabular.rows import UNSEEN, Name
@@ -65,12 +65,15 @@ def with_negatives(
 
 
 def draw_unseen(users: Ints, n_items: int, seen: Ints, rng: Random) -> Ints:
-    """For each entry of `users`, an item that this user has not seen; UNSEEN if none was found."""
+    """For each entry of `users`, an item that this user has not seen; UNSEEN if none was found.
+
+    seen: user × n_items + item for each pair, in rising order.
+    """
     drawn = np.empty(len(users), np.int64)
     waiting = np.arange(len(users))
     for _ in range(MAX_DRAWS):
         drawn[waiting] = rng.integers(n_items, size=len(waiting))
-        was_seen = np.isin(users[waiting] * n_items + drawn[waiting], seen)
+        was_seen = are_among(users[waiting] * n_items + drawn[waiting], seen)
         waiting = waiting[was_seen]
     drawn[waiting] = UNSEEN
     return drawn
