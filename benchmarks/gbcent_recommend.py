@@ -161,6 +161,7 @@ def main() -> None:
         clicks = make_ratings(100_000, n_users=600, n_items=10_000).X
 
     warnings.filterwarnings("ignore", "no value in column")  # the cold films
+    warnings.filterwarnings("ignore", "Method expects CSR")  # from within `implicit`
     threadpool_limits(1, "blas")  # as `implicit` asks
     runs: list[Job] = [partial(ranking, clicks), partial(cold_start, clicks), one_user, scaling]
     for part, run in zip(parts, runs, strict=True):

@@ -258,8 +258,8 @@ show_source(all_pairs_loss)
 
 # %% [markdown]
 # This is our function. Two compiled loops take the place of `P[users] * Q[items]` and `np.add.at`.
-# Each pair has a confidence of its own, which grows slowly if the pair was clicked more often than
-# is usual.
+# Each pair has a confidence of its own. It grows slowly if the pair was clicked more often than is
+# usual. It is also higher for a choosy user: one film out of 20 says more than one out of 2,000.
 #
 # The library also gives each item a bias, so a user of whom nothing is known gets the popular
 # items. That needs no new formula. The bias is one more entry of the item's vector, and every

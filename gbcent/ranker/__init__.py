@@ -3,6 +3,7 @@
 The method, in reading order:
 
     clicks       who clicked what, how often, and which clicks to hold out
+    confidence   how much each click weighs
     loss         the loss over all pairs of a user and an item, and why it is cheap
     model        a fitted ranker: the users' and the items' vectors
     fit          `fit_ranker`: choose the prior, train CAT-E, add CAT-NT. And `update`

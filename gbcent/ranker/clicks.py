@@ -15,7 +15,7 @@ from tinygbm.runtime import Floats, Ints
 from tinygbm.tabular import Rows
 from tinygbm.tabular.rows import UNSEEN, Field
 
-__all__ = ["ClickLog", "Pairs", "confidence", "hold_out_pairs"]
+__all__ = ["ClickLog", "Pairs", "hold_out_pairs"]
 
 FEWEST_HELD_OUT = 100  # with fewer, a ranking's score is too noisy to choose by
 
@@ -72,16 +72,6 @@ class ClickLog:
             items=_one_after_another(self.items, new_items),
             pairs=Pairs.of(*old_and_new),
         )
-
-
-def confidence(counts: Floats, usual_count: float, click_weight: float) -> Floats:
-    """How much each clicked pair weighs in the loss. A pair that was not clicked weighs 1.
-
-    The weight grows with the count, but slowly: the hundredth click says less than the second.
-    Counts are measured against the usual one, so a log that has every click five times gives the
-    very same weights.
-    """
-    return 1 + (click_weight - 1) * np.log2(1 + counts / usual_count)
 
 
 def hold_out_pairs(

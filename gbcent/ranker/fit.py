@@ -95,11 +95,11 @@ def train_cat_e(model: RankerModel, batch: ClickBatch, n_steps: int, learning_ra
 
 
 def usual_prior(pairs: Pairs, click_weight: float) -> float:
-    """A first guess at λ: 36 for 27,000 clicked pairs, and twice that for 16 times as many.
+    """A first guess at λ: 43 for 27,000 clicked pairs, and twice that for 16 times as many.
 
-    It is a rule of thumb, fitted to the best values on seven logs.
+    It is a rule of thumb, fitted to the best values on six logs.
     """
-    return 0.35 * click_weight * len(pairs.users) ** 0.25
+    return 0.42 * click_weight * len(pairs.users) ** 0.25
 
 
 def choose_prior(
@@ -108,10 +108,14 @@ def choose_prior(
     """Try a few priors, and leave the model with the one that ranks the held-out clicks best.
 
     Too weak a prior learns the clicks by heart, and too strong a one learns only what is popular.
-    No other setting matters as much. Each trial goes on from the best weights so far.
+    No other setting matters as much.
+
+    The first trial starts from nothing, so it gets all the steps. If it were left half trained, a
+    later one would beat it whatever its prior. Those go on from the best weights so far, and need
+    fewer steps.
     """
     n_trials = N_TRIALS if settings.id_prior is None else 1
-    n_steps = max(1, settings.n_steps // 2)
+    n_steps = settings.n_steps
     scores: dict[float, float] = {}  # by prior
     best_prior = model.prior
     best_weights = get_weights(model.network)
@@ -120,6 +124,7 @@ def choose_prior(
         for _ in range(n_trials):
             if scores:
                 model.prior = _next_prior(scores)
+                n_steps = max(1, settings.n_steps // 3)
             loss = train_cat_e(model, batch, n_steps, settings.learning_rate)
             score = judge.score(model)
             stage.record(loss, 1 - score, score)  # the history wants a loss, which is to fall

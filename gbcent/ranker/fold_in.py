@@ -6,7 +6,7 @@ solve finds its lowest point. This is called *folding in*. The model itself does
 
 import numpy as np
 
-from gbcent.ranker.clicks import confidence
+from gbcent.ranker.confidence import Usual, confidence
 from gbcent.ranker.model import RankerModel
 from tinygbm.runtime import Floats
 
@@ -20,7 +20,7 @@ class FoldIn:
         Q = model.vectors(model.log.items, is_user=False).astype(np.float64)
         self.gram = Q.T @ Q
         self.prior = model.prior
-        self.usual_count = model.usual_count
+        self.usual = Usual.of(model.log.pairs)
         self.click_weight = model.click_weight
 
     def vector(self, start: Floats, clicked: Floats, counts: Floats) -> Floats:
@@ -35,7 +35,10 @@ class FoldIn:
             (A + λI)·v = Σ c·q − A·start
         """
         # One click of a new user is as good as a usual one, whatever the old log's unit was.
-        c = confidence(counts, min(self.usual_count, counts.max()), self.click_weight)
+        usual = self.usual._replace(clicks=min(self.usual.clicks, counts.max()))
+        n_items = np.full(len(counts), len(counts))
+        c = confidence(counts, n_items, usual, self.click_weight)
+
         A = self.gram + (clicked.T * (c - 1)) @ clicked
         right_side = c @ clicked - A @ start
 

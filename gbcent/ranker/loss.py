@@ -54,8 +54,8 @@ def all_pairs_loss(P: Floats, Q: Floats, clicked: Clicked) -> tuple[float, Float
     d_s = -2 * c * (1 - s) - 2 * s
 
     # ∂s/∂p_u is q_i, and ∂s/∂q_i is p_u. The two sums can run on a thread each.
-    sums = [(d_P, users, Q, items), (d_Q, items, P, users)]
-    map_threads(lambda arguments: _add_rows(*arguments, d_s), sums)
+    sums = [(d_P, users, Q, items, d_s), (d_Q, items, P, users, d_s)]
+    map_threads(lambda arguments: _add_rows(*arguments), sums)
     return loss, d_P, d_Q
 
 

@@ -6,7 +6,8 @@ import numpy as np
 
 from gbcent.cat_e import Factor
 from gbcent.model import GBCENTModel
-from gbcent.ranker.clicks import ClickLog, Pairs, confidence
+from gbcent.ranker.clicks import ClickLog, Pairs
+from gbcent.ranker.confidence import Usual, confidence
 from gbcent.ranker.loss import ClickBatch, Clicked
 from gbcent.recommender.pairs import Half, own_trees
 from gbcent.sides import Sides
@@ -37,10 +38,10 @@ class RankerModel(GBCENTModel):
         assert isinstance(factor, Factor)
         return Sides(factor.user_fields, factor.item_fields)
 
-    @property
-    def usual_count(self) -> float:
-        """How often a clicked pair was clicked, as a rule."""
-        return float(np.median(self.log.pairs.counts))
+    def confidence_in(self, pairs: Pairs) -> Floats:
+        """The weight of each of these pairs of the log."""
+        n_items = np.bincount(self.log.pairs.users)[pairs.users]
+        return confidence(pairs.counts, n_items, Usual.of(self.log.pairs), self.click_weight)
 
     def vectors(self, rows: Rows, is_user: bool) -> Floats:
         """(p, 1) for users, and (q, b) for items. The product of the two is CAT-E's score."""
@@ -84,8 +85,7 @@ class RankerModel(GBCENTModel):
         )
         # With each item's clicks together, its vector is fetched from memory only once.
         pairs = pairs.take(np.lexsort([pairs.users, pairs.items]))
-        c = confidence(pairs.counts, self.usual_count, self.click_weight)
-        clicked = Clicked(pairs.users, pairs.items, c.astype(np.float32))
+        clicked = Clicked(pairs.users, pairs.items, self.confidence_in(pairs).astype(np.float32))
         return ClickBatch(owners, len(users), clicked)
 
 

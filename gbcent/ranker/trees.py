@@ -11,7 +11,7 @@ import numpy as np
 
 from gbcent.cat_nt import CategoryTrees, Support, TreeRules, by_falling_support, grow_trees
 from gbcent.fit import MAX_BIN
-from gbcent.ranker.clicks import Pairs, confidence
+from gbcent.ranker.clicks import Pairs
 from gbcent.ranker.judging import Judge
 from gbcent.ranker.loss import pair_products
 from gbcent.ranker.model import RankerModel
@@ -87,7 +87,7 @@ def support_of(
 
     n_clicks = np.bincount(train.users)[zero_users]  # of each zero's user
     zero_weights = (n_items - n_clicks) / (ZEROS_FOR_A_CLICK * n_clicks)
-    click_weights = confidence(pairs.counts, model.usual_count, model.click_weight)
+    click_weights = model.confidence_in(pairs)
 
     users = np.concatenate([pairs.users, zero_users])
     items = np.concatenate([pairs.items, zero_items])

@@ -9,7 +9,9 @@ from numpy.testing import assert_allclose, assert_array_equal
 from pandas.testing import assert_frame_equal
 
 from gbcent import GBCENTClassifier, GBCENTRanker, GBCENTRegressor, hold_out_latest
-from gbcent.ranker.clicks import confidence
+from gbcent.ranker.clicks import Pairs
+from gbcent.ranker.confidence import Usual, confidence
+from gbcent.ranker.fit import train_cat_e
 from gbcent.ranker.fold_in import FoldIn
 from gbcent.ranker.loss import Clicked, all_pairs_loss
 from tinygbm.tabular import ndcg_at_k, recall_at_k
@@ -69,10 +71,11 @@ def test_a_folded_in_vector_has_the_least_loss(model):
     Q = fitted.vectors(fitted.log.items, is_user=False).astype(float)
     start = np.append(np.full(8, 0.1), 1)
     clicked = [3, 4, 9]
+    c = 1 + 7 / np.sqrt(3) / Usual.of(fitted.log.pairs).choosiness
 
     def loss(own):
         p = start + np.append(own, 0)
-        terms = [8 * (1 - p @ q) ** 2 if i in clicked else (p @ q) ** 2 for i, q in enumerate(Q)]
+        terms = [c * (1 - p @ q) ** 2 if i in clicked else (p @ q) ** 2 for i, q in enumerate(Q)]
         return sum(terms) + fitted.prior * own @ own
 
     own = (FoldIn(fitted).vector(start, Q[clicked], np.ones(3)) - start)[:-1]
@@ -136,9 +139,28 @@ def test_logging_every_click_five_times_changes_nothing(model):
 
 
 def test_a_repeated_click_counts_for_more(model):
-    assert_allclose(confidence(np.array([1, 3, 7]), 1, 8), [8, 15, 22])
+    usual = Usual(clicks=1, choosiness=0.5)
+    assert_allclose(confidence(np.array([1, 3, 7]), np.full(3, 4), usual, 8), [8, 15, 22])
     keen = GBCENTRanker(**SMALL).fit(pd.concat([TRAIN, *[TRAIN[:30]] * 9]))
     assert keen.predict(TRAIN[:30]).mean() > model.predict(TRAIN[:30]).mean() + 0.05
+
+
+def test_a_choosy_users_click_counts_for_more():
+    pairs = Pairs(np.array([0, 1, 1, 1, 1]), np.arange(5), np.ones(5))
+    c = confidence(pairs.counts, np.array([1, 4, 4, 4, 4]), Usual.of(pairs), 7)
+    assert_allclose(c, [11, 6, 6, 6, 6])  # their mean is 7
+
+
+def test_the_first_prior_is_judged_only_when_fully_trained(monkeypatch):
+    steps = []
+
+    def counted(model, batch, n_steps, learning_rate):
+        steps.append(n_steps)
+        return train_cat_e(model, batch, n_steps, learning_rate)
+
+    monkeypatch.setattr("gbcent.ranker.fit.train_cat_e", counted)
+    GBCENTRanker(user="user", item="item", n_steps=6).fit(TRAIN[["user", "item"]])
+    assert steps == [6, 2, 2, 2, 6]
 
 
 def test_a_new_users_clicks_give_their_list_and_leave_the_model_alone(model):
