@@ -69,7 +69,7 @@ def ranking(clicks: pd.DataFrame) -> None:
     fits["GBCENTRanker, ids alone"] = partial(GBCENTRanker(**IDS).fit, train[["user", "item"]])
     fits["GBCENTRanker, with genres"] = partial(GBCENTRanker(**SIDES).fit, train[WITH_GENRES])
     fits["GBCENTRanker, with numbers too"] = partial(GBCENTRanker(**SIDES).fit, train)
-    times = race(fits, repeats=3)
+    times = race(fits, repeats=5)
 
     title = f"{len(matrix.users):,} users against {len(matrix.items):,} items"
     print_header(title, "model", *METRICS, "time to fit, over iALS's")
@@ -142,7 +142,7 @@ def scaling() -> None:
                 fits[size] = partial(GBCENTRanker(**SIDES).fit, ratings.X)
             else:
                 fits[size] = partial(GBCENTRegressor(**SIDES).fit, ratings.X, ratings.stars)
-        times = race(fits, repeats=1)
+        times = race(fits, repeats=3)
         memory_ratio = peak_bytes(fits["large"]) / peak_bytes(fits["small"])
         print_row([name, f"{times['large'] / times['small']:.1f}", f"{memory_ratio:.1f}"])
 

@@ -54,8 +54,8 @@ class Ranker(LookingInside):
         The penalty λ on the squared length of each category's vector. `None` lets the held-out
         clicks choose it.
     n_steps : int
-        The steps of the first and the last training run, and of an update. Each step takes all
-        the clicks.
+        The steps of the first training run, and of an update. The runs that go on from the first
+        take a third or a half as many. Each step takes all the clicks.
     learning_rate : float
         The size of the first step. The later ones fall to 0.
     min_tree_support : int

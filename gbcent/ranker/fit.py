@@ -72,10 +72,11 @@ def fit_ranker(log: ClickLog, settings: RankerSettings, run: Run) -> RankerModel
         if settings.tree_rules is not None:
             add_trees(model, judge, settings.tree_rules, settings.min_tree_support, run)
 
-    # Go on from there, on all the clicks.
+    # Go on from there, on all the clicks. Vectors that are trained already need fewer steps.
+    n_steps = settings.n_steps if valid is None else max(1, settings.n_steps // 2)
     final_batch = model.click_batch(log.pairs if settings.refit else train)
     with run.stage("CAT-E", 1) as stage:
-        stage.record(train_cat_e(model, final_batch, settings.n_steps, settings.learning_rate))
+        stage.record(train_cat_e(model, final_batch, n_steps, settings.learning_rate))
     return model
 
 

@@ -160,7 +160,7 @@ def test_the_first_prior_is_judged_only_when_fully_trained(monkeypatch):
 
     monkeypatch.setattr("gbcent.ranker.fit.train_cat_e", counted)
     GBCENTRanker(user="user", item="item", n_steps=6).fit(TRAIN[["user", "item"]])
-    assert steps == [6, 2, 2, 2, 6]
+    assert steps == [6, 2, 2, 2, 3]
 
 
 def test_a_new_users_clicks_give_their_list_and_leave_the_model_alone(model):
