@@ -69,7 +69,8 @@ class Support:
 
         # One long list of rows: first those of category 0, then those of category 1, and so on.
         members = Memberships.of(bags)
-        self.rows_by_category = members.rows[np.argsort(members.categories, kind="stable")]
+        codes = members.categories * len(rows) + members.rows  # one number for each membership
+        self.rows_by_category = np.sort(codes) % len(rows)
         self.sizes = np.bincount(members.categories, minlength=n_categories)
         self.ends = np.cumsum(self.sizes)
 

@@ -77,6 +77,8 @@ def support_of(
     """These clicks as rows with y = 1, and for each some of its user's zeros, with y = 0."""
     log = model.log
     n_items = len(log.items)
+    # With each user's clicks together, the steps below read memory in order, which is far quicker.
+    pairs = pairs.take(np.argsort(pairs.users * n_items + pairs.items))
     zero_users = np.repeat(pairs.users, ZEROS_FOR_A_CLICK)
     clicked = np.sort(
         np.concatenate([some.users * n_items + some.items for some in (train, pairs)])

@@ -152,7 +152,8 @@ def own_trees(trees: CategoryTrees, rows: Rows, bags: Bags, is_user: bool) -> Ow
 
 def pair_scores(users: Half, items: Half, trees: CategoryTrees | None) -> Floats:
     """Raw scores: (users, items)."""
-    scores = users.vectors @ items.vectors.T + users.alone[:, None] + items.alone
+    scores = users.vectors @ items.vectors.T + users.alone[:, None]
+    scores += items.alone
     if trees is None or users.trees is None or items.trees is None:
         return scores
     from_trees = np.zeros(scores.shape)
