@@ -31,7 +31,7 @@ def test_check_estimator(kind, monkeypatch):
     trees = "GBDT" in kind.__name__
     estimator = quick(kind) if trees else quick(kind, batch_size=None, epochs=8)
     if hasattr(estimator, "teacher"):
-        estimator.set_params(refit=False, teacher__n_estimators=8)
+        estimator.set_params(refit=False, teacher__n_estimators=8, made_up_rows=50)
     results = check_estimator(
         estimator, expected_failed_checks=EXEMPT | ({} if trees else EXEMPT_NETWORKS), on_fail=None
     )
