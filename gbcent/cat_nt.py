@@ -68,8 +68,10 @@ class Support:
         self.loss = loss
 
         # One long list of rows: first those of category 0, then those of category 1, and so on.
+        # Each membership becomes one number, since `sort` is several times as fast as `argsort`.
+        # With 100 rows, row 42 in category 7 is 742, and the remainder 742 % 100 is the row again.
         members = Memberships.of(bags)
-        codes = members.categories * len(rows) + members.rows  # one number for each membership
+        codes = members.categories * len(rows) + members.rows
         self.rows_by_category = np.sort(codes) % len(rows)
         self.sizes = np.bincount(members.categories, minlength=n_categories)
         self.ends = np.cumsum(self.sizes)

@@ -20,8 +20,13 @@ __all__ = ["ClickLog", "Pairs", "hold_out_pairs"]
 FEWEST_HELD_OUT = 100  # with fewer, a ranking's score is too noisy to choose by
 
 
+def _codes(first: Ints, second: Ints) -> Ints:
+    """One number for each pair. Sorting these orders the pairs by `first`, and then by `second`."""
+    return first * (second.max(initial=0) + 1) + second
+
+
 class Pairs(NamedTuple):
-    """Distinct pairs of a user and an item, in the order of their first clicks."""
+    """Distinct pairs of a user and an item. `of` lists them in the order of their first clicks."""
 
     users: Ints
     items: Ints
@@ -32,7 +37,7 @@ class Pairs(NamedTuple):
         """From a list in which a pair may come several times."""
         users = users.astype(np.int64)
         items = items.astype(np.int64)
-        codes = users * (items.max(initial=0) + 1) + items  # one number for each pair
+        codes = _codes(users, items)
         _, firsts, pair_of_click = np.unique(codes, return_index=True, return_inverse=True)
         totals = np.bincount(pair_of_click, counts).astype(np.float64)
         order = np.argsort(firsts)
@@ -40,6 +45,12 @@ class Pairs(NamedTuple):
 
     def take(self, which: Ints) -> "Pairs":
         return Pairs(self.users[which], self.items[which], self.counts[which])
+
+    def sorted_by_user(self) -> "Pairs":
+        return self.take(np.argsort(_codes(self.users, self.items)))
+
+    def sorted_by_item(self) -> "Pairs":
+        return self.take(np.argsort(_codes(self.items, self.users)))
 
 
 @dataclass

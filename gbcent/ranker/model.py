@@ -84,7 +84,7 @@ class RankerModel(GBCENTModel):
             shape=(len(users) + len(items), 1),
         )
         # With each item's clicks together, its vector is fetched from memory only once.
-        pairs = pairs.take(np.argsort(pairs.items * len(users) + pairs.users))
+        pairs = pairs.sorted_by_item()
         clicked = Clicked(pairs.users, pairs.items, self.confidence_in(pairs).astype(np.float32))
         return ClickBatch(owners, len(users), clicked)
 

@@ -78,7 +78,7 @@ def support_of(
     log = model.log
     n_items = len(log.items)
     # With each user's clicks together, the steps below read memory in order, which is far quicker.
-    pairs = pairs.take(np.argsort(pairs.users * n_items + pairs.items))
+    pairs = pairs.sorted_by_user()
     zero_users = np.repeat(pairs.users, ZEROS_FOR_A_CLICK)
     clicked = np.sort(
         np.concatenate([some.users * n_items + some.items for some in (train, pairs)])
