@@ -2,6 +2,8 @@
 
 A change that only rearranges code must leave them alone. After a change that is meant to move them,
 record the cases that it concerns again: python -m tests.pinned NAME [NAME ...]
+
+The cases in PAPERS are the methods as published. They are never recorded again.
 """
 
 import json
@@ -10,10 +12,12 @@ from pathlib import Path
 
 import numpy as np
 
-from distill import LeafRefit
+from distill import CatNNClassifier, CatNNRegressor, DeepGBMClassifier, DeepGBMRegressor, LeafRefit
+from gbcent import GBCENTClassifier, GBCENTRanker, GBCENTRegressor
 from tests.helpers import NETWORK, STUDENT, TREES, output, shop
 from tinygbm import GBDTClassifier, GBDTRegressor
 from tinygbm_lab.models import make_model
+from tinygbm_lab.ratings import make_ratings
 
 RECORD = Path(__file__).with_name("pinned.json")
 N_PROBES = 8
@@ -48,6 +52,28 @@ CASES = {
     "gbdt_ce": ("gbdt_ce", 0, {**ENCODED, **SIDES}),
 }
 
+# For each case: the estimator, the number of classes, and what `paper` is given.
+BRIEF = {"name": "automl-1", "epochs": 2}
+DISTILLED = {**BRIEF, "teacher__n_estimators": 10, "n_groups": 2, "beta_decay_epochs": 1}
+PAPERS = {
+    "paper: deepgbm number": (DeepGBMRegressor, 0, DISTILLED),
+    "paper: deepgbm two classes": (DeepGBMClassifier, 2, DISTILLED),
+    "paper: deepgbm three classes": (DeepGBMClassifier, 3, DISTILLED),
+    "paper: gbdt+catnn": (DeepGBMClassifier, 2, {**DISTILLED, "variant": "gbdt+catnn"}),
+    "paper: gbdt2nn": (DeepGBMClassifier, 2, {**DISTILLED, "variant": "gbdt2nn"}),
+    "paper: deepfm": (CatNNClassifier, 2, BRIEF),
+    "paper: pnn": (CatNNRegressor, 0, {**BRIEF, "architecture": "pnn"}),
+    "paper: gbcent number": (GBCENTRegressor, 0, {**SIDES, "epochs": 4}),
+    "paper: gbcent two classes": (GBCENTClassifier, 2, {**SIDES, "epochs": 4}),
+}
+
+RANKERS = {
+    "ranker": {},
+    "ranker in time order": {**TAIL, "refit": False},
+    "ranker with nothing held out": {"validation_fraction": 0},
+}
+ALL_CASES = [*CASES, *PAPERS, *RANKERS]
+
 
 def table(n_rows, seed, n_classes):
     """`shop` with a multi-valued column. Each seed brings a city of its own."""
@@ -60,6 +86,9 @@ def table(n_rows, seed, n_classes):
 
 
 def unfitted(case):
+    if case in PAPERS:
+        kind, _, params = PAPERS[case]
+        return kind.paper(multi_valued={"tags": "|"}, **params)
     name, n_classes, params = CASES[case]
     model = make_model(name, n_classes > 0, multi_valued={"tags": "|"}, **params)
     if hasattr(model, "teacher"):
@@ -68,9 +97,21 @@ def unfitted(case):
     return model
 
 
+def ranker_predictions(case):
+    """On a few pairs: after the fit, and after an update."""
+    clicks = make_ratings(2500, 60, 150).X
+    sides = {"user": ["user"], "item": ["item", "genres"], "multi_valued": {"genres": "|"}}
+    ranker = GBCENTRanker(**sides, n_factors=8, n_steps=12, **RANKERS[case]).fit(clicks[:2300])
+    probes = clicks[-N_PROBES:].copy()
+    probes["item"] = [*probes["item"][:-2], "new", "newer"]  # for which the trees count
+    return np.array([ranker.predict(probes), ranker.partial_fit(clicks[2300:]).predict(probes)])
+
+
 def predictions(case):
     """On a few later rows: after the fit, and after each of two updates."""
-    n_classes = CASES[case][1]
+    if case in RANKERS:
+        return ranker_predictions(case)
+    n_classes = (CASES | PAPERS)[case][1]
     X, y = table(700, 0, n_classes)
     X_later, y_later = table(120, 1, n_classes)
     weight = 1.0 + np.arange(len(X)) % 3
@@ -94,6 +135,8 @@ def recorded():
 
 
 if __name__ == "__main__":
+    if set(sys.argv[1:]) & set(PAPERS) & set(recorded()):
+        sys.exit("a paper's predictions must not move")
     record = recorded() | {case: predictions(case).round(7).tolist() for case in sys.argv[1:]}
     lines = [f"{json.dumps(case)}: {json.dumps(values)}" for case, values in record.items()]
     RECORD.write_text("{\n" + ",\n".join(lines) + "\n}\n", "utf-8", newline="\n")
