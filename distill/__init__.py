@@ -39,13 +39,15 @@ Between a user's frame and `fit_deepgbm`:
     stream_storage    and what it keeps of the stream
 """
 
+from typing import TYPE_CHECKING
+
+from tinygbm.runtime.lazy import lazily
 from tinygbm.runtime.shadowing import require_our_nn
 
-require_our_nn()
-
-from distill.baselines.estimator import CatNNClassifier, CatNNRegressor
-from distill.baselines.leaf_refit import LeafRefit
-from distill.estimator import DeepGBMClassifier, DeepGBMRegressor
+if TYPE_CHECKING:
+    from distill.baselines.estimator import CatNNClassifier, CatNNRegressor
+    from distill.baselines.leaf_refit import LeafRefit
+    from distill.estimator import DeepGBMClassifier, DeepGBMRegressor
 
 __all__ = [
     "CatNNClassifier",
@@ -54,3 +56,15 @@ __all__ = [
     "DeepGBMRegressor",
     "LeafRefit",
 ]
+
+require_our_nn()
+__getattr__, __dir__ = lazily(
+    __name__,
+    {
+        "CatNNClassifier": "baselines.estimator",
+        "CatNNRegressor": "baselines.estimator",
+        "DeepGBMClassifier": "estimator",
+        "DeepGBMRegressor": "estimator",
+        "LeafRefit": "baselines.leaf_refit",
+    },
+)

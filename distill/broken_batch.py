@@ -9,9 +9,9 @@ import warnings
 import numpy as np
 
 from distill.inputs import HUGE, ordinary
-from nn.estimator import Scale
+from nn.training.scale import Scale
 from tinygbm.runtime import Floats
-from tinygbm.tabular import Rows
+from tinygbm.tabular.rows import Rows
 
 __all__: list[str] = []
 

@@ -21,18 +21,21 @@ from distill.model import DeepGBMModel
 from distill.published import deepgbm_parameters
 from distill.settings import USUAL_MIN_BETA
 from distill.storage import deepgbm_state, read_deepgbm
-from nn.estimator import Training
-from nn.estimator.base import NetworkEstimator
+from nn.estimator import NetworkEstimator
+from nn.training.settings import Training
 from tinygbm.estimator import GBDT, GBDTClassifier, GBDTRegressor
 from tinygbm.explain.columns import BASELINE, ColumnView
-from tinygbm.explain.one_class import OneClassModel
 from tinygbm.model import TreeModel
 from tinygbm.runtime import Floats, threads
-from tinygbm.tabular import Rows, Run, Split, fit_and_refit
-from tinygbm.tabular.documenting import documented
+from tinygbm.tabular.estimator.documenting import documented
+from tinygbm.tabular.estimator.tasks import Classifier, Regressor
+from tinygbm.tabular.holdout import Split
 from tinygbm.tabular.options import check_options, choice, flag, option, real, whole, widths
-from tinygbm.tabular.storage import Section, State
-from tinygbm.tabular.tasks import Classifier, Regressor
+from tinygbm.tabular.refit import fit_and_refit
+from tinygbm.tabular.rows import Rows
+from tinygbm.tabular.run import Run
+from tinygbm.tabular.storage.older.one_class import OneClassModel
+from tinygbm.tabular.storage.section import Section, State
 
 Self = TypeVar("Self", bound="DeepGBM")
 MANY_ROWS = 50_000

@@ -26,15 +26,20 @@ from distill.groups import Group, group_trees
 from distill.inputs import Inputs, standardised
 from distill.leaf_embedding import LeafEmbedding, embed_rows, fit_leaf_embedding
 from distill.model import DeepGBMModel
-from distill.running_statistics import RunningStatistics
 from distill.settings import DeepGBMSettings
 from distill.typical import typical_rows
 from nn import MeanLoss
-from nn.estimator import NetworkModel, Scale, Trainer, Training, online_rng, train_online
+from nn.training.epochs import Trainer
+from nn.training.model import NetworkModel
+from nn.training.online import online_rng, train_online
+from nn.training.scale import Scale
+from nn.training.settings import Training
+from tinygbm.categories.running import RunningStatistics
 from tinygbm.fit import fit_gbdt
 from tinygbm.model import TreeModel
 from tinygbm.runtime import Floats
-from tinygbm.tabular import Rows, Run
+from tinygbm.tabular.rows import Rows
+from tinygbm.tabular.run import Run
 
 __all__ = ["DeepGBMSettings", "fit_deepgbm", "update"]
 

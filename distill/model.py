@@ -10,14 +10,15 @@ from distill.deepgbm import DeepGBMInput, DeepGBMNetwork
 from distill.groups import Group
 from distill.inputs import REACH
 from distill.leaf_embedding import LeafEmbedding
-from distill.running_statistics import RunningStatistics
 from distill.typical import refreshed
 from nn.dense import score_shape
-from nn.estimator import NetworkModel, Training
 from nn.layer import Random
+from nn.training.model import NetworkModel
+from nn.training.settings import Training
+from tinygbm.categories.running import RunningStatistics
 from tinygbm.model import TreeModel
 from tinygbm.runtime import Floats
-from tinygbm.tabular import Rows
+from tinygbm.tabular.rows import Rows
 
 __all__ = ["DeepGBMModel"]
 

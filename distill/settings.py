@@ -7,11 +7,11 @@ from distill.catnn import catnn
 from distill.gbdt2nn import MakeNetwork, student_mlp
 from distill.groups import Grouping
 from nn import Layer, Loss
-from nn.estimator import Training
 from nn.layer import Random
+from nn.training.id_columns import IdColumns
+from nn.training.settings import Training
 from tinygbm.fit import GBDTSettings
-from tinygbm.tabular import Rows
-from tinygbm.tabular.id_columns import IdColumns
+from tinygbm.tabular.rows import Rows
 
 # Takes the arguments of `catnn`: n_ids, n_fields, dim, hidden, rng. With more than two classes,
 # also n_outputs.

@@ -18,10 +18,10 @@ from distill.stream_storage import (
     typical_state,
 )
 from distill.typical import guessed_from
-from nn.estimator.layers import LayerReader, LayerWriter
-from nn.estimator.storage import network_state, read_network, read_start
+from nn.storage.layers import LayerReader, LayerWriter
+from nn.storage.model import network_state, read_network, read_start
 from tinygbm.storage import read_tree_model, tree_model_state
-from tinygbm.tabular.storage import Section, State
+from tinygbm.tabular.storage.section import Section, State
 
 # The arrays of an `Inputs` layer, by their names in the file, in the order of its recipe.
 RECIPE_ARRAYS = ("center", "slope", "low", "high", "missing")

@@ -3,13 +3,12 @@
 import numpy as np
 
 from distill.departures.halfway import SHARES, dense_weights
-from distill.running_statistics import EXCESS, RunningLookup, RunningStatistics, Totals
 from distill.typical import N_TYPICAL
-from nn.estimator.model import LastChange, NetworkModel
+from nn.training.model import LastChange, NetworkModel
 from tinygbm.categories.encodings import Encoder, Lookup
-from tinygbm.tabular import Rows
-from tinygbm.tabular.rows import UNSEEN, Field
-from tinygbm.tabular.storage import Section, State
+from tinygbm.categories.running import EXCESS, RunningLookup, RunningStatistics, Totals
+from tinygbm.tabular.rows import UNSEEN, Field, Rows
+from tinygbm.tabular.storage.section import Section, State
 
 
 def statistics_state(statistics: RunningStatistics) -> State:

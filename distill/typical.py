@@ -12,8 +12,7 @@ from distill.inputs import ordinary
 from nn.layer import Random
 from tinygbm.model import TreeModel
 from tinygbm.runtime import Ints
-from tinygbm.tabular import Rows
-from tinygbm.tabular.rows import UNSEEN, Field
+from tinygbm.tabular.rows import UNSEEN, Field, Rows
 
 __all__: list[str] = []
 

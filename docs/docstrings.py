@@ -8,7 +8,7 @@ from dataclasses import is_dataclass
 from itertools import groupby, pairwise, takewhile
 from typing import TYPE_CHECKING, Any
 
-from tinygbm.tabular.estimator import Estimator
+from tinygbm.tabular.estimator.base import Estimator
 
 if TYPE_CHECKING:  # the tests import this file, and need no Sphinx
     from sphinx.application import Sphinx

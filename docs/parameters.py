@@ -12,15 +12,15 @@ from pathlib import Path
 
 from distill.baselines.estimator import CatNN
 from distill.estimator import DeepGBM
-from gbcent.baselines.estimators import EncodedGBDT, Factorization
+from gbcent.baselines.estimator import EncodedGBDT, Factorization
 from gbcent.estimator import GBCENT
 from gbcent.factor_estimator import FactorEstimator
-from gbcent.ranker.estimator import Ranker
-from nn.estimator.base import NetworkEstimator
+from gbcent.recommender.estimator import Ranker
+from nn.estimator import NetworkEstimator
 from tinygbm.estimator import GBDT
-from tinygbm.tabular.documenting import own_parameters
-from tinygbm.tabular.estimator import Estimator
-from tinygbm.tabular.tasks import Classifier
+from tinygbm.tabular.estimator.base import Estimator
+from tinygbm.tabular.estimator.documenting import own_parameters
+from tinygbm.tabular.estimator.tasks import Classifier
 
 DOCS = Path(__file__).resolve().parent
 PAGES = [DOCS / name for name in ("estimators.md", "trees.md", "deepgbm.md", "gbcent.md")]

@@ -25,21 +25,23 @@ Between a user's frame and `fit_gbcent`:
     storage             a GB-CENT in the model file
 """
 
+from typing import TYPE_CHECKING
+
+from tinygbm.runtime.lazy import lazily
 from tinygbm.runtime.shadowing import require_our_nn
 
-require_our_nn()
-
-from gbcent.baselines.estimators import (
-    EncodedGBDTClassifier,
-    EncodedGBDTRegressor,
-    FactorizationClassifier,
-    FactorizationRegressor,
-)
-from gbcent.estimator import GBCENTClassifier, GBCENTRegressor
-from gbcent.ranker.estimator import GBCENTRanker
-from gbcent.ranker.serving import PreparedItems
-from gbcent.recommender.latest import hold_out_latest
-from gbcent.recommender.negatives import with_negatives
+if TYPE_CHECKING:
+    from gbcent.baselines.estimator import (
+        EncodedGBDTClassifier,
+        EncodedGBDTRegressor,
+        FactorizationClassifier,
+        FactorizationRegressor,
+    )
+    from gbcent.estimator import GBCENTClassifier, GBCENTRegressor
+    from gbcent.recommender.estimator import GBCENTRanker
+    from gbcent.recommender.reading.latest import hold_out_latest
+    from gbcent.recommender.reading.negatives import with_negatives
+    from gbcent.recommender.serving import PreparedItems
 
 __all__ = [
     "EncodedGBDTClassifier",
@@ -53,3 +55,20 @@ __all__ = [
     "hold_out_latest",
     "with_negatives",
 ]
+
+require_our_nn()
+__getattr__, __dir__ = lazily(
+    __name__,
+    {
+        "EncodedGBDTClassifier": "baselines.estimator",
+        "EncodedGBDTRegressor": "baselines.estimator",
+        "FactorizationClassifier": "baselines.estimator",
+        "FactorizationRegressor": "baselines.estimator",
+        "GBCENTClassifier": "estimator",
+        "GBCENTRanker": "recommender.estimator",
+        "GBCENTRegressor": "estimator",
+        "PreparedItems": "recommender.serving",
+        "hold_out_latest": "recommender.reading.latest",
+        "with_negatives": "recommender.reading.negatives",
+    },
+)

@@ -19,8 +19,8 @@ from tinygbm.losses import Loss
 from tinygbm.predict import Forest, walk
 from tinygbm.runtime import Floats, Ints, Records, thread_count
 from tinygbm.split import Rules
-from tinygbm.tabular import Rows
 from tinygbm.tabular.progress import Stage
+from tinygbm.tabular.rows import Rows
 
 __all__ = ["CategoryTrees", "Support", "TreeRules", "by_falling_support", "grow_trees"]
 

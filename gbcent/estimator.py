@@ -13,11 +13,13 @@ from gbcent.published import SLIDES
 from gbcent.recommender.recommend import recommend, require_count
 from gbcent.storage import gbcent_state, read_gbcent
 from tinygbm.runtime import threads
-from tinygbm.tabular import Run, Split, fit_and_refit
-from tinygbm.tabular.documenting import documented
+from tinygbm.tabular.estimator.documenting import documented
+from tinygbm.tabular.estimator.tasks import Classifier, Regressor
+from tinygbm.tabular.holdout import Split
 from tinygbm.tabular.options import choice, real, whole
-from tinygbm.tabular.storage import Section, State
-from tinygbm.tabular.tasks import Classifier, Regressor
+from tinygbm.tabular.refit import fit_and_refit
+from tinygbm.tabular.run import Run
+from tinygbm.tabular.storage.section import Section, State
 
 Self = TypeVar("Self", bound="GBCENT")
 

@@ -5,12 +5,12 @@ from dataclasses import dataclass, replace
 
 from gbcent.fit import update
 from gbcent.sides import Sides, reader_with_sides
-from nn.estimator import NetworkModel, Training
-from nn.estimator.base import NetworkEstimator
-from tinygbm.tabular import FrameReader, Rows
-from tinygbm.tabular.frame import Table
+from nn.estimator import NetworkEstimator
+from nn.training.model import NetworkModel
+from nn.training.settings import Training
 from tinygbm.tabular.options import choice, real, whole
-from tinygbm.tabular.rows import Name
+from tinygbm.tabular.reading.frame import FrameReader, Table
+from tinygbm.tabular.rows import Name, Rows
 
 
 @dataclass(kw_only=True, eq=False, repr=False)

@@ -6,10 +6,15 @@ from gbcent.model import GBCENTModel
 from gbcent.settings import GBCENTSettings
 from nn import MeanLoss
 from nn.dense import Offset
-from nn.estimator import NetworkModel, Scale, Trainer, Training, online_rng, train_online
+from nn.training.epochs import Trainer
+from nn.training.id_columns import IdColumns
+from nn.training.model import NetworkModel
+from nn.training.online import online_rng, train_online
+from nn.training.scale import Scale
+from nn.training.settings import Training
 from tinygbm.bin import fit_bins
-from tinygbm.tabular import Rows, Run
-from tinygbm.tabular.id_columns import IdColumns
+from tinygbm.tabular.rows import Rows
+from tinygbm.tabular.run import Run
 
 __all__ = ["GBCENTSettings", "fit_cat_e", "fit_cat_nt", "fit_gbcent", "update"]
 

@@ -18,9 +18,9 @@ import numpy as np
 from gbcent.cat_nt import CategoryTrees
 from nn import Bags
 from nn.dense import Offset, WithOffset
-from nn.estimator import NetworkModel
+from nn.training.model import NetworkModel
 from tinygbm.runtime import Floats
-from tinygbm.tabular import Rows
+from tinygbm.tabular.rows import Rows
 
 __all__ = ["GBCENTModel"]
 

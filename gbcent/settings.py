@@ -4,14 +4,14 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 import nn
-import tinygbm
 from gbcent.cat_e import cat_e
 from gbcent.cat_nt import TreeRules
-from nn.estimator import Training
 from nn.layer import Random
+from nn.training.settings import Training
 from tinygbm.fit import GBDTSettings
+from tinygbm.losses import Loss
 from tinygbm.split import Rules
-from tinygbm.tabular import Rows
+from tinygbm.tabular.rows import Rows
 
 # Takes the arguments of `cat_e`: n_ids, n_factors, user_fields, item_fields, rng.
 MakeCatE = Callable[[int, int, Sequence[int], Sequence[int], Random], nn.Layer]
@@ -45,7 +45,7 @@ class GBCENTSettings:
     min_node_split: int = 6  # minNodeSplit: the rows that a node needs to be split
     min_tree_gain: float | None = 0.0  # minTreeGain. None keeps every tree
     reg_lambda: float = 3.0  # λ in a leaf's weight, −G/(H + λ)
-    tree_loss: tinygbm.Loss | None = None
+    tree_loss: Loss | None = None
 
     # The slides have neither of these. 1 turns each off.
     min_child_samples: int = 2
@@ -72,7 +72,7 @@ class GBCENTSettings:
         )
         return TreeRules(shape.typed(), self.tree_shrinkage, self.min_tree_gain)
 
-    def tree_loss_for(self, rows: Rows) -> tinygbm.Loss:
+    def tree_loss_for(self, rows: Rows) -> Loss:
         """The loss that the trees minimise. Raises ValueError if it does not suit the rows."""
         loss = GBDTSettings(loss=self.tree_loss).loss_for(rows)
         if loss.link == "log":

@@ -2,8 +2,7 @@
 
 from typing import Any, NamedTuple
 
-from tinygbm.tabular import FrameReader
-from tinygbm.tabular.frame import Names, Table, column_names, named_columns
+from tinygbm.tabular.reading.frame import FrameReader, Names, Table, column_names, named_columns
 
 
 class Sides(NamedTuple):

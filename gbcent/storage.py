@@ -8,10 +8,10 @@ from gbcent.cat_e import Factor
 from gbcent.cat_nt import CategoryTrees
 from gbcent.model import GBCENTModel
 from nn.dense import Offset
-from nn.estimator.layers import LayerReader, LayerWriter
-from nn.estimator.storage import network_state, read_network
+from nn.storage.layers import LayerReader, LayerWriter
+from nn.storage.model import network_state, read_network
 from tinygbm.storage import forest_state, read_forest
-from tinygbm.tabular.storage import Section, State
+from tinygbm.tabular.storage.section import Section, State
 
 
 def gbcent_state(model: GBCENTModel) -> State:

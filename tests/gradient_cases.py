@@ -11,7 +11,7 @@ from distill.gbdt2nn import GBDT2NN, GroupNetwork
 from distill.inputs import Inputs, standardised
 from distill.leaf_embedding import LeafEmbedding
 from gbcent.cat_e import Factor, cat_e
-from gbcent.ranker.loss import AllPairsLoss, ClickBatch, Clicked
+from gbcent.recommender.loss import AllPairsLoss, ClickBatch, Clicked
 from nn.dense import Offset, score_shape
 from nn.products import OuterProduct, PairwiseTerms, Sum
 from nn.strategies import bags, field_vectors, generators, matrices, sizes

@@ -12,7 +12,7 @@ from gbcent import GBCENTRegressor
 from tests.helpers import QUICK, ROOT
 from tinygbm import GBDTClassifier
 from tinygbm.estimator import GBDT
-from tinygbm.tabular.documenting import HEADING, own_parameters
+from tinygbm.tabular.estimator.documenting import HEADING, own_parameters
 
 
 def declaring_class(kind, name):

@@ -47,7 +47,16 @@ Between a user's frame and `fit_gbdt`:
     runtime/      compiling, threads and vector instructions
 """
 
-from tinygbm.estimator import GBDTClassifier, GBDTRegressor
-from tinygbm.losses import Loss
+from typing import TYPE_CHECKING
+
+from tinygbm.runtime.lazy import lazily
+
+if TYPE_CHECKING:
+    from tinygbm.estimator import GBDTClassifier, GBDTRegressor
+    from tinygbm.losses import Loss
 
 __all__ = ["GBDTClassifier", "GBDTRegressor", "Loss"]
+
+__getattr__, __dir__ = lazily(
+    __name__, {"GBDTClassifier": "estimator", "GBDTRegressor": "estimator", "Loss": "losses"}
+)

@@ -24,7 +24,7 @@ from tinygbm.runtime import Records
 from tinygbm.sample import Sample
 from tinygbm.scoreboard import Scoreboard, TrainingBoard
 from tinygbm.settings import GBDTSettings
-from tinygbm.tabular import Run
+from tinygbm.tabular.run import Run
 from tinygbm.units import free_of_units
 
 __all__ = ["Sample", "boost"]

@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from tinygbm.tabular import Rows
+from tinygbm.tabular.rows import Rows
 
 MANY_ROUNDS = 500
 N_THRESHOLDS = 3

@@ -16,14 +16,16 @@ from tinygbm.model import TreeModel
 from tinygbm.runtime import Floats, Ints, threads
 from tinygbm.split import Rules
 from tinygbm.storage import read_tree_model, tree_model_state
-from tinygbm.tabular import FrameReader, Rows, Run, Split, fit_and_refit
-from tinygbm.tabular.documenting import documented
-from tinygbm.tabular.estimator import Estimator
-from tinygbm.tabular.frame import Table, column_names, named_columns
+from tinygbm.tabular.estimator.base import Estimator
+from tinygbm.tabular.estimator.documenting import documented
+from tinygbm.tabular.estimator.tasks import Classifier, Regressor
+from tinygbm.tabular.holdout import Split
 from tinygbm.tabular.options import flag, is_whole, option, real, whole
-from tinygbm.tabular.rows import Name
-from tinygbm.tabular.storage import Section, State
-from tinygbm.tabular.tasks import Classifier, Regressor
+from tinygbm.tabular.reading.frame import FrameReader, Table, column_names, named_columns
+from tinygbm.tabular.refit import fit_and_refit
+from tinygbm.tabular.rows import Name, Rows
+from tinygbm.tabular.run import Run
+from tinygbm.tabular.storage.section import Section, State
 
 TINY_WEIGHT = 0.01
 PARAMETERS_OF_LOSSES = {"alpha": "quantile", "huber_delta": "huber", "tweedie_power": "tweedie"}

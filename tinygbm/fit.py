@@ -19,7 +19,8 @@ from tinygbm.departures.pair_search import choose_pairs
 from tinygbm.model import TreeModel
 from tinygbm.runtime import Floats
 from tinygbm.settings import GBDTSettings
-from tinygbm.tabular import Rows, Run
+from tinygbm.tabular.rows import Rows
+from tinygbm.tabular.run import Run
 
 __all__ = ["GBDTFit", "GBDTSettings", "fit_gbdt"]
 

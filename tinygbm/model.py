@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from tinygbm.categories.encodings import Encoder
 from tinygbm.predict import Forest
 from tinygbm.runtime import Floats
-from tinygbm.tabular import Rows
+from tinygbm.tabular.rows import Rows
 
 __all__ = ["TreeModel"]
 

@@ -6,7 +6,7 @@ import numpy as np
 
 from tinygbm.departures.pairs import Pair, with_pairs
 from tinygbm.runtime import Floats, Ints
-from tinygbm.tabular import Rows
+from tinygbm.tabular.rows import Rows
 
 
 class Sample(NamedTuple):

@@ -8,8 +8,8 @@ import numpy as np
 from tinygbm.losses import GammaLoss, LogisticLoss, Loss, SoftmaxLoss, SquaredLoss
 from tinygbm.runtime import Ints
 from tinygbm.split import Rules
-from tinygbm.tabular import Rows
 from tinygbm.tabular.progress import Stopping
+from tinygbm.tabular.rows import Rows
 
 HISTOGRAM_BYTES = 256 * 4 * 8  # of one feature: its bins, with four sums each
 MAX_HISTOGRAM_GIB = 8

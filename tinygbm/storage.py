@@ -6,12 +6,12 @@ from tinygbm.bin import N_BINS
 from tinygbm.categories.encodings import Encoder, Lookup
 from tinygbm.categories.keys import KINDS_OF_PART, KeyMaker, Part
 from tinygbm.departures.pairs import Pair
-from tinygbm.explain.one_class import OneClassModel
 from tinygbm.model import TreeModel
 from tinygbm.predict import Forest
 from tinygbm.runtime import Ints, Records
 from tinygbm.tabular.links import TO_MEAN
-from tinygbm.tabular.storage import Section, State
+from tinygbm.tabular.storage.older.one_class import OneClassModel
+from tinygbm.tabular.storage.section import Section, State
 from tinygbm.tree import LEAF, NODE
 
 MAX_NODES = 2**16  # in one tree

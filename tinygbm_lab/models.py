@@ -11,10 +11,11 @@ from gbcent import (
     FactorizationClassifier,
     FactorizationRegressor,
     GBCENTClassifier,
+    GBCENTRanker,  # noqa: F401 (`load_model` finds only the classes that are imported)
     GBCENTRegressor,
 )
 from tinygbm import GBDTClassifier, GBDTRegressor
-from tinygbm.tabular.estimator import Estimator
+from tinygbm.tabular.estimator.base import Estimator
 
 __all__ = ["MODELS", "load_model", "make_model"]
 

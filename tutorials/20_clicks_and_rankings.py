@@ -16,8 +16,8 @@ import pandas as pd
 from matplotlib import pyplot as plt
 
 from gbcent import GBCENTRanker, hold_out_latest
-from gbcent.ranker.fit import fit_ranker
-from gbcent.ranker.loss import Clicked, all_pairs_loss
+from gbcent.recommender.fit import fit_ranker
+from gbcent.recommender.loss import Clicked, all_pairs_loss
 from tinygbm.tabular import ndcg_at_k, recall_at_k
 from tinygbm_lab.data import load_flights
 from tinygbm_lab.lessons import show_source

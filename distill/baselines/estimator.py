@@ -7,15 +7,18 @@ from distill.baselines.networks import ARCHITECTURES, BaselineSettings, fit_base
 from distill.fit import update
 from distill.published import catnn_parameters
 from nn.dense import Offset
-from nn.estimator import NetworkModel
-from nn.estimator.base import NetworkEstimator
-from nn.estimator.layers import LayerReader
-from nn.estimator.storage import network_state, read_network
-from tinygbm.tabular import Rows, Run, Split, fit_and_refit
-from tinygbm.tabular.documenting import documented
+from nn.estimator import NetworkEstimator
+from nn.storage.layers import LayerReader
+from nn.storage.model import network_state, read_network
+from nn.training.model import NetworkModel
+from tinygbm.tabular.estimator.documenting import documented
+from tinygbm.tabular.estimator.tasks import Classifier, Regressor
+from tinygbm.tabular.holdout import Split
 from tinygbm.tabular.options import choice, flag, real, whole, widths
-from tinygbm.tabular.storage import Section, State
-from tinygbm.tabular.tasks import Classifier, Regressor
+from tinygbm.tabular.refit import fit_and_refit
+from tinygbm.tabular.rows import Rows
+from tinygbm.tabular.run import Run
+from tinygbm.tabular.storage.section import Section, State
 
 Self = TypeVar("Self", bound="CatNN")
 

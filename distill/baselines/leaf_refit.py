@@ -14,8 +14,8 @@ from tinygbm.losses import Leaves
 from tinygbm.model import TreeModel
 from tinygbm.predict import Forest
 from tinygbm.runtime import Floats, Ints, Records, threads
-from tinygbm.tabular import Rows
 from tinygbm.tabular.options import check_options
+from tinygbm.tabular.rows import Rows
 from tinygbm.tree import LEAF
 from tinygbm.units import free_of_units
 

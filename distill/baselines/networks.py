@@ -9,11 +9,15 @@ from dataclasses import dataclass, field
 from distill.catnn import catnn, deep, pairs
 from nn import FM, MLP, MeanLoss, Sequential
 from nn.dense import Offset
-from nn.estimator import NetworkModel, Scale, Trainer, Training
 from nn.layer import Random
 from nn.products import OuterProduct
-from tinygbm.tabular import Rows, Run
-from tinygbm.tabular.id_columns import IdColumns
+from nn.training.epochs import Trainer
+from nn.training.id_columns import IdColumns
+from nn.training.model import NetworkModel
+from nn.training.scale import Scale
+from nn.training.settings import Training
+from tinygbm.tabular.rows import Rows
+from tinygbm.tabular.run import Run
 
 ARCHITECTURES = ("deepfm", "linear", "fm", "wide_deep", "pnn")
 

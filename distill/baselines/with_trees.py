@@ -8,14 +8,16 @@ from dataclasses import dataclass
 from distill.deepgbm import DeepGBMInput, DeepGBMNetwork
 from distill.explain.stages import measure_stages
 from distill.model import DeepGBMModel
-from distill.running_statistics import RunningStatistics
 from distill.settings import DeepGBMSettings
 from distill.typical import typical_rows
 from nn import Batch, MeanLoss
-from nn.estimator import Scale, Trainer
+from nn.training.epochs import Trainer
+from nn.training.scale import Scale
+from tinygbm.categories.running import RunningStatistics
 from tinygbm.fit import fit_gbdt
 from tinygbm.runtime import Floats
-from tinygbm.tabular import Rows, Run
+from tinygbm.tabular.rows import Rows
+from tinygbm.tabular.run import Run
 
 
 @dataclass(kw_only=True, eq=False)

@@ -20,10 +20,9 @@ from contextlib import contextmanager
 import numpy as np
 
 from nn import Parameter
-from nn.estimator import NetworkModel
-from nn.estimator.model import LastChange
+from nn.training.model import LastChange, NetworkModel
 from tinygbm.runtime import Floats
-from tinygbm.tabular import Rows
+from tinygbm.tabular.rows import Rows
 
 __all__ = ["keeping_a_share"]
 

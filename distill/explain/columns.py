@@ -20,7 +20,7 @@ import numpy as np
 from distill.model import DeepGBMModel
 from distill.typical import from_cells, stacked
 from tinygbm.runtime import Floats, Ints
-from tinygbm.tabular import Rows
+from tinygbm.tabular.rows import Rows
 
 N_STARTS = 8  # each is used with one order of the columns, and with its reverse
 CELLS_AT_ONCE = 2**20

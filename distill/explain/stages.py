@@ -8,10 +8,10 @@ import pandas as pd
 from distill.explain.trace import Arrays, of_class, trace_gbdt2nn
 from distill.model import DeepGBMModel, StageResult
 from nn import LogisticLoss
-from nn.estimator import Scale
+from nn.training.scale import Scale
 from tinygbm.runtime import Floats
-from tinygbm.tabular import Rows
 from tinygbm.tabular.links import against_the_rest
+from tinygbm.tabular.rows import Rows
 
 MAX_ROWS = 50_000
 MAX_WORK = 200_000_000  # rows × classes². Each class is set against all the others

@@ -10,7 +10,7 @@ from distill.leaf_embedding import embed_rows
 from distill.model import DeepGBMModel
 from nn import FM, Bags, Layer
 from tinygbm.runtime import Floats
-from tinygbm.tabular import Rows
+from tinygbm.tabular.rows import Rows
 
 Arrays = dict[str, Floats]
 

@@ -7,15 +7,18 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from gbcent.explain.parts import parts_of
 from gbcent.fit import GBCENTSettings, fit_gbcent
 from gbcent.model import GBCENTModel
+from gbcent.parts import parts_of
 from nn.layer import Random
 from tinygbm.bin import fit_bins, to_bins
 from tinygbm.fit import GBDTSettings, fit_gbdt
 from tinygbm.model import TreeModel
 from tinygbm.runtime import Floats, Ints
-from tinygbm.tabular import Rows, Run, Split, fit_and_refit
+from tinygbm.tabular.holdout import Split
+from tinygbm.tabular.refit import fit_and_refit
+from tinygbm.tabular.rows import Rows
+from tinygbm.tabular.run import Run
 
 
 @dataclass

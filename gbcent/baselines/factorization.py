@@ -15,11 +15,14 @@ from gbcent.fit import fit_cat_e
 from gbcent.sides import Sides
 from nn import Bags
 from nn.dense import Offset
-from nn.estimator import NetworkModel, Scale, Training
+from nn.training.id_columns import IdColumns
+from nn.training.model import NetworkModel
+from nn.training.scale import Scale
+from nn.training.settings import Training
 from tinygbm.runtime import Floats
-from tinygbm.tabular import Rows, Run
-from tinygbm.tabular.id_columns import IdColumns
 from tinygbm.tabular.links import sigmoid
+from tinygbm.tabular.rows import Rows
+from tinygbm.tabular.run import Run
 
 
 class Scaling(NamedTuple):

@@ -6,10 +6,10 @@ from gbcent.baselines.encoded_trees import Embedded, EncodedTrees, OneHot
 from gbcent.baselines.factorization import FactorModel, Scaling
 from gbcent.storage import Reader, Writer, gbcent_state, read_gbcent
 from nn.dense import Offset
-from nn.estimator.storage import network_state, read_network
+from nn.storage.model import network_state, read_network
 from tinygbm.bin import N_BINS
 from tinygbm.storage import read_tree_model, tree_model_state
-from tinygbm.tabular.storage import Section, State
+from tinygbm.tabular.storage.section import Section, State
 
 
 def factor_state(model: FactorModel) -> State:

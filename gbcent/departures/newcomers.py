@@ -10,10 +10,11 @@ from collections.abc import Mapping
 import numpy as np
 
 from nn import AdamW, IdPrior, MeanLoss, Parameter, RowGradient, train_epoch
-from nn.estimator import NetworkModel, Training
 from nn.layer import Random
+from nn.training.model import NetworkModel
+from nn.training.settings import Training
 from tinygbm.runtime import Ints
-from tinygbm.tabular import Rows
+from tinygbm.tabular.rows import Rows
 
 FIRST_RATE = 0.1
 BATCH_SIZE = 8192

@@ -8,12 +8,12 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from gbcent.cat_nt import NO_TREE
-from gbcent.explain.parts import parts_of
 from gbcent.model import GBCENTModel
+from gbcent.parts import parts_of
 from tinygbm.explain.show import TreeView
 from tinygbm.runtime import Ints
-from tinygbm.tabular import FrameReader
-from tinygbm.tabular.columns import id_text
+from tinygbm.tabular.reading.columns import id_text
+from tinygbm.tabular.reading.frame import FrameReader
 from tinygbm.tabular.rows import UNSEEN, Name
 
 ALL_ROWS = "(all rows)"

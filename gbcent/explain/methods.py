@@ -8,7 +8,7 @@ from gbcent.explain.categories import ALL_ROWS, CategoryView
 from gbcent.explain.terms import term_names, terms
 from gbcent.recommender.recommend import require_count
 from tinygbm.runtime import threads
-from tinygbm.tabular.estimator import Estimator
+from tinygbm.tabular.estimator.base import Estimator
 from tinygbm.tabular.rows import Name
 
 

@@ -3,13 +3,12 @@
 import numpy as np
 
 from gbcent.explain.categories import ALL_ROWS
-from gbcent.explain.parts import baseline, parts_of
 from gbcent.model import GBCENTModel
-from nn.estimator.model import SCORED_AT_ONCE
+from gbcent.parts import baseline, parts_of
+from nn.training.model import SCORED_AT_ONCE
 from tinygbm.explain.columns import BASELINE
 from tinygbm.runtime import Floats
-from tinygbm.tabular import Rows
-from tinygbm.tabular.rows import Name
+from tinygbm.tabular.rows import Name, Rows
 
 
 def term_names(fields: list[Name]) -> list[str]:

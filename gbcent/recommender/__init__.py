@@ -1,8 +1,27 @@
-"""GB-CENT as a recommender.
+"""GB-CENT as a recommender, from ratings and from clicks.
 
-recommend    from a frame of users and a frame of items to each user's best items
-catalogue    how those two frames are read
-pairs        scoring every user against every item, quickly
-negatives    clicks as rows for a classifier
-latest       holding out each user's latest clicks
+For both:
+
+    pairs        scoring every user against every item, quickly
+
+The ranker is the slides' model, with a loss that is made for clicks. Its method, in reading order:
+
+    clicks       who clicked what, how often, and which clicks to hold out
+    confidence   how much each click weighs
+    loss         the loss over all pairs of a user and an item, and why it is cheap
+    model        a fitted ranker: the users' and the items' vectors
+    fit          `fit_ranker`: choose the prior, train CAT-E, add CAT-NT. And `update`
+    trees        CAT-NT on clicks
+    fold_in      a new user's vector, from one small linear solve
+    judging      how well a model ranks the validation clicks
+    settings     what `fit_ranker` can be told
+
+Between a user's frames and those:
+
+    reading/     frames of clicks, of users and of items
+    recommend    each user's best items, by a model of ratings
+    estimator    GBCENTRanker
+    serving      a ranker's best items, for many users or for one
+    evaluation   recall and NDCG on a frame of test clicks
+    storage      a ranker in the model file
 """

@@ -12,13 +12,13 @@ from typing import NamedTuple
 import numpy as np
 
 from gbcent.cat_nt import NO_TREE, CategoryTrees, Memberships
-from gbcent.explain.parts import baseline, parts_of
 from gbcent.model import GBCENTModel
+from gbcent.parts import baseline, parts_of
 from nn import Bags
 from tinygbm.bin import to_bins
 from tinygbm.predict import descend, walk
 from tinygbm.runtime import Floats, Ints, Records, share, team_kernel, thread_count
-from tinygbm.tabular import Rows
+from tinygbm.tabular.rows import Rows
 
 BLOCK_PAIRS = 2**19
 MAX_BLOCK_USERS = 4096

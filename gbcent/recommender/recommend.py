@@ -6,12 +6,12 @@ import numpy as np
 import pandas as pd
 
 from gbcent.model import GBCENTModel
-from gbcent.recommender.catalogue import Catalogue, as_frame, pair_codes, share_columns
 from gbcent.recommender.pairs import Best, best_items
+from gbcent.recommender.reading.catalogue import Catalogue, as_frame, pair_codes, share_columns
 from gbcent.sides import Sides
-from tinygbm.tabular import FrameReader
 from tinygbm.tabular.links import TO_MEAN
 from tinygbm.tabular.options import is_whole
+from tinygbm.tabular.reading.frame import FrameReader
 
 
 def recommend(

@@ -12,7 +12,7 @@ import nn
 from distill import DeepGBMClassifier, DeepGBMRegressor
 from distill.model import DeepGBMModel
 from gbcent import GBCENTClassifier
-from nn.estimator import Training
+from nn.training.settings import Training
 from tests.helpers import quick, shop
 from tinygbm.statistics import PRIOR_ROWS
 from tinygbm.tabular import auc, log_loss, rmse

@@ -9,11 +9,11 @@ from numpy.testing import assert_allclose, assert_array_equal
 from pandas.testing import assert_frame_equal
 
 from gbcent import GBCENTClassifier, GBCENTRanker, GBCENTRegressor, hold_out_latest
-from gbcent.ranker.clicks import Pairs
-from gbcent.ranker.confidence import Usual, confidence
-from gbcent.ranker.fit import train_cat_e
-from gbcent.ranker.fold_in import FoldIn
-from gbcent.ranker.loss import Clicked, all_pairs_loss
+from gbcent.recommender.clicks import Pairs
+from gbcent.recommender.confidence import Usual, confidence
+from gbcent.recommender.fit import train_cat_e
+from gbcent.recommender.fold_in import FoldIn
+from gbcent.recommender.loss import Clicked, all_pairs_loss
 from tinygbm.tabular import ndcg_at_k, recall_at_k
 from tinygbm_lab.models import load_model
 
@@ -158,7 +158,7 @@ def test_the_first_prior_is_judged_only_when_fully_trained(monkeypatch):
         steps.append(n_steps)
         return train_cat_e(model, batch, n_steps, learning_rate)
 
-    monkeypatch.setattr("gbcent.ranker.fit.train_cat_e", counted)
+    monkeypatch.setattr("gbcent.recommender.fit.train_cat_e", counted)
     GBCENTRanker(user="user", item="item", n_steps=6).fit(TRAIN[["user", "item"]])
     assert steps == [6, 2, 2, 2, 3]
 

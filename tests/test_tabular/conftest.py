@@ -11,7 +11,7 @@ def short_inner_fits(monkeypatch):
     """These tests are about tables and files, and make hundreds of fits."""
     monkeypatch.setattr("distill.leaf_embedding.STEPS", 32)
     short_cat_e = partial(GBCENTRegressor, epochs=10, batch_size=64)
-    monkeypatch.setattr("gbcent.baselines.estimators.GBCENTRegressor", short_cat_e)
+    monkeypatch.setattr("gbcent.baselines.estimator.GBCENTRegressor", short_cat_e)
 
 
 @pytest.fixture(params=QUICK, ids=lambda kind: kind.__name__)

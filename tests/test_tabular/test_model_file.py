@@ -20,7 +20,7 @@ from numpy.testing import assert_array_equal
 
 from tests.helpers import ROOT, output
 from tinygbm import GBDTRegressor
-from tinygbm.tabular import columns
+from tinygbm.tabular.reading import columns
 from tinygbm.tabular.storage import archive as archive_module
 from tinygbm_lab.models import load_model
 

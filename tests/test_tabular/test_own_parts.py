@@ -13,7 +13,7 @@ from distill import DeepGBMClassifier, DeepGBMRegressor
 from distill.fit import DeepGBMSettings, fit_deepgbm, update
 from gbcent import GBCENTRegressor
 from gbcent.fit import GBCENTSettings, fit_gbcent
-from nn.estimator import Training
+from nn.training.settings import Training
 from tests.helpers import QUICK, output, quick, run_python, shop, target
 from tinygbm import GBDTClassifier, GBDTRegressor
 from tinygbm.fit import GBDTSettings, fit_gbdt

@@ -15,7 +15,7 @@ from tests.helpers import output, quick, shop, target
 from tinygbm import GBDTClassifier, GBDTRegressor, tabular
 from tinygbm.statistics import Targets
 from tinygbm.tabular import Rows, hold_out, read_training_rows
-from tinygbm.tabular.groups import find_copies
+from tinygbm.tabular.reading.groups import find_copies
 
 X, y = shop()
 

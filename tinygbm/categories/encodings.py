@@ -24,8 +24,7 @@ from tinygbm.categories.keys import Combination, Combinations, KeyMaker, Part, a
 from tinygbm.departures.pairs import Pair, with_pairs
 from tinygbm.runtime import Floats, Ints, kernel
 from tinygbm.statistics import Targets
-from tinygbm.tabular import Rows
-from tinygbm.tabular.rows import Field
+from tinygbm.tabular.rows import Field, Rows
 
 ENCODINGS = ("mean", "ordered", "detrended", "count", "binary")
 FEW_ROWS = 64

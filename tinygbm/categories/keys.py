@@ -7,7 +7,7 @@ import numpy as np
 
 from tinygbm.bin import N_BINS, fit_bins, to_bins
 from tinygbm.runtime import Floats, Ints
-from tinygbm.tabular import Rows
+from tinygbm.tabular.rows import Rows
 
 COARSE_BINS = 16
 NO_PART = -1

@@ -18,7 +18,8 @@ from tinygbm.predict import Forest
 from tinygbm.runtime import Ints
 from tinygbm.settings import GBDTSettings
 from tinygbm.split import Rules
-from tinygbm.tabular import Rows, Run
+from tinygbm.tabular.rows import Rows
+from tinygbm.tabular.run import Run
 from tinygbm.units import free_of_units, leads_by
 
 FEWEST_ROWS = 500  # fewer cannot tell a good combination from a lucky one

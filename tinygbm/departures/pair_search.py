@@ -16,7 +16,7 @@ from tinygbm.departures.pairs import Pair
 from tinygbm.losses import Loss
 from tinygbm.runtime import Floats
 from tinygbm.settings import GBDTSettings
-from tinygbm.tabular import Run
+from tinygbm.tabular.run import Run
 from tinygbm.units import leads_by
 
 N_NUMBERS = 8  # that may be paired. They give 28 sums and 28 differences

@@ -15,9 +15,9 @@ from tinygbm.explain.shap import shap_values
 from tinygbm.explain.show import TreeView
 from tinygbm.model import TreeModel
 from tinygbm.runtime import Floats
-from tinygbm.tabular import FrameReader, Rows
 from tinygbm.tabular.options import is_whole
-from tinygbm.tabular.rows import Name
+from tinygbm.tabular.reading.frame import FrameReader
+from tinygbm.tabular.rows import Name, Rows
 
 BASELINE = "(baseline)"
 

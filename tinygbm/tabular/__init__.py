@@ -1,36 +1,38 @@
 """What every model shares, apart from its algorithm.
 
-To call a model's plain training function, read these:
+What a plain training function is handed. These need no pandas:
 
-    rows        a table once it is read: numbers in a matrix, and categories as ids
-    run         the random numbers, the progress bars and the stopping rule of one fit
-    holdout     which rows train and which validate
-    refit       the second fit, on all rows
+    rows          a table once it is read: numbers in a matrix, and categories as ids
+    run           the random numbers and the stopping rule of one fit
+    options       how a setting is declared
+    holdout       which rows train and which validate
+    refit         the second fit, on all rows
+    links         from raw scores to predictions
+    metrics       how good those are
+    ranking       how good a list of recommendations is
+    eval_metric   a metric that decides when to stop
 
-The rest is plumbing, between a user's frame and those functions:
+The rest lies between a user's frame and those functions:
 
-    columns, frame, target, labelled    reading a frame and its target
-    dates                               a date's weekday, day of the year and hour
-    groups                              rows that must stay together
-    ids, id_columns                     the ids of a table, as rows of an embedding table
-    links, metrics                      from raw scores to predictions, and how good those are
-    eval_metric                         a metric that decides when to stop
-    ranking                             how good a list of recommendations is
-    progress                            the losses of a fit, step by step
-    options, sklearn_api, estimator     the base of every estimator
-    documenting                         its docstring, with every parameter
-    other_names                         what other libraries call our parameters
-    storage                             the model file
+    reading/          from a user's cells to rows
+    estimator/        what all estimators share
+    storage/          the model file
+    sklearn_errors    the errors that scikit-learn's users expect
 """
 
-from tinygbm.tabular.frame import FrameReader
-from tinygbm.tabular.holdout import Split, hold_out
-from tinygbm.tabular.labelled import read_training_rows
-from tinygbm.tabular.metrics import auc, average_precision, log_loss, mae, rmse
-from tinygbm.tabular.ranking import ndcg_at_k, recall_at_k
-from tinygbm.tabular.refit import fit_and_refit
-from tinygbm.tabular.rows import Rows
-from tinygbm.tabular.run import Run
+from typing import TYPE_CHECKING
+
+from tinygbm.runtime.lazy import lazily
+
+if TYPE_CHECKING:
+    from tinygbm.tabular.holdout import Split, hold_out
+    from tinygbm.tabular.metrics import auc, average_precision, log_loss, mae, rmse
+    from tinygbm.tabular.reading.frame import FrameReader
+    from tinygbm.tabular.reading.labelled import read_training_rows
+    from tinygbm.tabular.reading.lists import ndcg_at_k, recall_at_k
+    from tinygbm.tabular.refit import fit_and_refit
+    from tinygbm.tabular.rows import Rows
+    from tinygbm.tabular.run import Run
 
 __all__ = [
     "FrameReader",
@@ -48,3 +50,23 @@ __all__ = [
     "recall_at_k",
     "rmse",
 ]
+
+__getattr__, __dir__ = lazily(
+    __name__,
+    {
+        "FrameReader": "reading.frame",
+        "Rows": "rows",
+        "Run": "run",
+        "Split": "holdout",
+        "auc": "metrics",
+        "average_precision": "metrics",
+        "fit_and_refit": "refit",
+        "hold_out": "holdout",
+        "log_loss": "metrics",
+        "mae": "metrics",
+        "ndcg_at_k": "reading.lists",
+        "read_training_rows": "reading.labelled",
+        "recall_at_k": "reading.lists",
+        "rmse": "metrics",
+    },
+)

@@ -14,8 +14,8 @@ from gbcent import with_negatives
 from tinygbm.losses import LOSSES
 from tinygbm.runtime import Ints
 from tinygbm.tabular import FrameReader, Rows
-from tinygbm.tabular.groups import as_groups, find_copies
 from tinygbm.tabular.holdout import whole_groups
+from tinygbm.tabular.reading.groups import as_groups, find_copies
 from tinygbm_lab.commands.sampling import Sample, random_rows
 from tinygbm_lab.commands.source import read_rows, require
 from tinygbm_lab.commands.summary import describe_columns, describe_task

@@ -8,7 +8,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from tinygbm.runtime import Floats
-from tinygbm.tabular.target import find_classes
+from tinygbm.tabular.reading.target import find_classes
 from tinygbm_lab.files import say
 from tinygbm_lab.files.categories import as_categories
 from tinygbm_lab.files.cells import MISSING, Cells, is_text

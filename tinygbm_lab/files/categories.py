@@ -8,7 +8,7 @@ from unicodedata import normalize
 import numpy as np
 import pandas as pd
 
-from tinygbm.tabular.columns import id_text
+from tinygbm.tabular.reading.columns import id_text
 
 TRUTH = {"true": "1", "false": "0"}
 MISSING_TO_PANDAS = ["NA", "N/A", "n/a", "NaN", "nan", "NULL", "null", "None"]

@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 
 from tinygbm.runtime import Floats
-from tinygbm.tabular.columns import kind_of
+from tinygbm.tabular.reading.columns import kind_of
 from tinygbm_lab.files import say
 from tinygbm_lab.files.dates import look_like_dates, read_dates
 from tinygbm_lab.files.numbers import Texts, find_decimal_mark, plain_numbers, read_numbers

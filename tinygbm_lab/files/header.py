@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 from unicodedata import normalize
 
-from tinygbm.tabular.frame import MAX_COLUMNS
+from tinygbm.tabular.reading.frame import MAX_COLUMNS
 from tinygbm_lab.files import say
 
 # Of two that fit equally well the earlier is chosen, as the less likely to stand inside a cell.

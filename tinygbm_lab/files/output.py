@@ -10,7 +10,7 @@ from typing import Any, TextIO
 import pandas as pd
 from filelock import SoftFileLock, Timeout
 
-from tinygbm.tabular.storage import replacing
+from tinygbm.tabular.storage.atomic import replacing
 from tinygbm_lab.files.tables import PARQUET, SHEETS
 
 STDIN_DESCRIPTOR = 0

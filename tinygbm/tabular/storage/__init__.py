@@ -11,11 +11,5 @@ arrays. Each family of models writes its own state, in a module called `storage`
     own_classes   finding the classes that a user has derived from ours
     archive       from a state to a zip file, and back
     atomic        replacing a file in one step
-    version_1     from the first format to the present one
+    older/        all that knows of files of earlier versions
 """
-
-from tinygbm.tabular.storage.atomic import replacing
-from tinygbm.tabular.storage.model_file import load, save
-from tinygbm.tabular.storage.section import Refusal, Section, State
-
-__all__ = ["Refusal", "Section", "State", "load", "replacing", "save"]

@@ -8,9 +8,9 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from tinygbm.tabular.estimator.sklearn_api import Parameters
 from tinygbm.tabular.options import NotSaved
 from tinygbm.tabular.progress import Step
-from tinygbm.tabular.sklearn_api import Parameters
 from tinygbm.tabular.storage.own_classes import (
     class_state,
     descendants,
@@ -23,7 +23,7 @@ from tinygbm.tabular.storage.section import Refusal, Section, State
 from tinygbm.tabular.storage.values import no_form, read_value, unknown_form, value_state
 
 if TYPE_CHECKING:
-    from tinygbm.tabular.estimator import Estimator
+    from tinygbm.tabular.estimator.base import Estimator
 
 SET_BY_FIT = ("reader_", "classes_", "models_", "steps_", "origin_", "class_weights_")
 

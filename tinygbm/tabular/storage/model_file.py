@@ -5,14 +5,14 @@ import zipfile
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from tinygbm.tabular.storage import version_1
 from tinygbm.tabular.storage.archive import read_document, with_arrays, write_archive
 from tinygbm.tabular.storage.atomic import replacing
 from tinygbm.tabular.storage.estimators import estimator_state, read_estimator
+from tinygbm.tabular.storage.older import version_1
 from tinygbm.tabular.storage.section import Refusal, Section
 
 if TYPE_CHECKING:
-    from tinygbm.tabular.estimator import Estimator
+    from tinygbm.tabular.estimator.base import Estimator
 
 FORMAT = "tinygbm"
 VERSION = 2

@@ -2,9 +2,9 @@
 
 from types import NoneType
 
-from tinygbm.tabular.columns import Vocabulary
-from tinygbm.tabular.dates import Calendar
-from tinygbm.tabular.frame import FrameReader
+from tinygbm.tabular.reading.columns import Vocabulary
+from tinygbm.tabular.reading.dates import Calendar
+from tinygbm.tabular.reading.frame import FrameReader
 from tinygbm.tabular.storage.section import Section, State
 
 KINDS_OF_NUMBER = ("number", "date", "duration")

@@ -1,0 +1,264 @@
+"""GBCENTRanker: from a frame of clicks to `fit_ranker`, and to the ways to use its model."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, TypeVar
+
+import pandas as pd
+
+from gbcent.explain.methods import LookingInside
+from gbcent.recommender import serving
+from gbcent.recommender.clicks import ClickLog
+from gbcent.recommender.evaluation import evaluate
+from gbcent.recommender.fit import RankerSettings, fit_ranker, update
+from gbcent.recommender.model import RankerModel
+from gbcent.recommender.reading.catalogue import Catalogue, as_frame
+from gbcent.recommender.reading.columns import (
+    Columns,
+    choose_columns,
+    keys_of,
+    read_clicks,
+    usable_clicks,
+)
+from gbcent.recommender.recommend import require_count
+from gbcent.recommender.serving import PreparedItems
+from gbcent.recommender.storage import ranker_state, read_ranker
+from gbcent.settings import GBCENTSettings
+from gbcent.sides import Sides
+from nn.training.online import online_rng
+from nn.training.undo import undone_on_failure
+from tinygbm.runtime import Floats, threads
+from tinygbm.tabular.estimator.documenting import documented
+from tinygbm.tabular.options import check_options, choice, flag, option, real, whole
+from tinygbm.tabular.progress import noting_compilation
+from tinygbm.tabular.reading.frame import FrameReader
+from tinygbm.tabular.reading.lists import ndcg_at_k, recall_at_k
+from tinygbm.tabular.rows import Name
+from tinygbm.tabular.run import Run
+from tinygbm.tabular.storage.section import Section, State
+
+METRICS = {"ndcg": ndcg_at_k, "recall": recall_at_k}
+
+Self = TypeVar("Self", bound="Ranker")
+
+
+@dataclass(kw_only=True, eq=False, repr=False)
+class Ranker(LookingInside):
+    """The parameters and the methods of `GBCENTRanker`.
+
+    Parameters
+    ----------
+    user : list of column names
+        The columns that describe the user, read as categories. The first is the user's id.
+    item : list of column names
+        The columns that describe the item, read as categories. The first is the item's id.
+    variant : str
+        `"gbcent"` is the whole model, and `"cat_e"` is the embeddings alone.
+    n_factors : int
+        The length of each category's vector.
+    click_weight : float
+        How many pairs that were not clicked a usual click outweighs.
+    id_prior : float or None
+        The penalty λ on the squared length of each category's vector. `None` lets the held-out
+        clicks choose it.
+    n_steps : int
+        The steps of the first training run, and of an update. The runs that go on from the first
+        take a third or a half as many. Each step takes all the clicks.
+    learning_rate : float
+        The size of the first step. The later ones fall to 0.
+    min_tree_support : int
+        The fewest clicked pairs that a category needs to get a tree.
+    max_tree_depth : int
+        The most splits between a tree's root and a leaf, up to 15.
+    validation : str
+        Which clicks are held out. `"random"` draws them at random. `"tail"` says that the rows are
+        in time order, and holds out each user's latest.
+    validation_fraction : float
+        The share of the clicked pairs that is held out, to choose the prior and the trees. If that
+        is under 100, none are: the prior then follows a rule of thumb, and there are no trees.
+    eval_metric : str, function or None
+        What judges the held-out clicks: `"ndcg"`, `"recall"`, or a function that is called as
+        `ndcg_at_k` is, with `k=50`, and is higher for better lists. `None` is `"ndcg"`.
+    refit : bool
+        Whether the last training run takes the held-out clicks too.
+    """
+
+    user: Sequence[Name] | None = None
+    item: Sequence[Name] | None = None
+    variant: str = choice("gbcent", "cat_e")
+    n_factors: int = whole(64, 1, 4096)
+    click_weight: float = real(8.0, "[1, inf)")
+    id_prior: float | None = real(None, "(0, inf)")
+    n_steps: int = whole(60)
+    learning_rate: float = real(0.03, "(0, inf)")
+    min_tree_support: int = whole(20)
+    max_tree_depth: int = whole(3, 1, 15)
+    validation: str = choice("random", "tail")
+    validation_fraction: float = real(0.1, "[0, 1)")
+    refit: bool = flag(True)
+    eval_metric: Any = option(
+        None, 'a function, "ndcg" or "recall"', lambda one: callable(one) or one in list(METRICS)
+    )
+
+    model_class = RankerModel
+    is_classifier = False
+
+    def fit(self: Self, clicks: Any, y: None = None, sample_weight: Any = None) -> Self:  # type: ignore[override]
+        """Learn from a frame with a row for each click. There is no y.
+
+        `sample_weight` says how many clicks each row stands for, such as a count of plays.
+        """
+        check_options(self)
+        frame = _clicks_frame(clicks, y)
+        frame, counts = usable_clicks(frame, keys_of(self, frame), sample_weight)
+        reader, names = choose_columns(self, frame)
+        log = ClickLog(*read_clicks(frame, counts, reader, names))
+
+        run = Run(self.seed(), self.verbose)
+        with threads(self.n_jobs), noting_compilation(run.shown):
+            model = fit_ranker(log, self._settings(reader, names), run)
+        return self.become_fitted([model], reader, None, run.history)
+
+    def partial_fit(self: Self, clicks: Any, y: None = None, sample_weight: Any = None) -> Self:
+        """Add these clicks to those that the model remembers, and go on training on them all.
+
+        New users and items get vectors. The trees stay. If it fails, the model is as it was.
+        """
+        if not self.__sklearn_is_fitted__():
+            return self.fit(clicks, y, sample_weight)
+        check_options(self, for_update=True)
+        names = self.columns_
+        keys = (names.user[0], names.item[0])
+        frame, counts = usable_clicks(_clicks_frame(clicks, y), keys, sample_weight)
+
+        with threads(self.n_jobs), undone_on_failure(self.reader_):
+            log = self.model_.log.extended(*read_clicks(frame, counts, self.reader_, names))
+            rng = online_rng(self.model_, self.seed())
+            self.models_ = [update(self.model_, log, self._settings(self.reader_, names), rng)]
+        return self
+
+    def _settings(self, reader: FrameReader, names: Columns) -> RankerSettings:
+        fields = list(reader.categorical)
+        trees = GBCENTSettings(max_tree_depth=self.max_tree_depth, min_child_samples=10)
+        return RankerSettings(
+            sides=Sides(*[[fields.index(n) for n in side if n in fields] for side in names]),
+            user_numbers=[
+                j for j, number in enumerate(reader.numbers) if number.column in names.user
+            ],
+            n_factors=self.n_factors,
+            click_weight=self.click_weight,
+            id_prior=self.id_prior,
+            n_steps=self.n_steps,
+            learning_rate=self.learning_rate,
+            tree_rules=trees.tree_rules if self.variant == "gbcent" else None,
+            min_tree_support=self.min_tree_support,
+            validation_fraction=self.validation_fraction,
+            in_time_order=self.validation == "tail",
+            refit=self.refit,
+            metric=METRICS.get(self.eval_metric or "ndcg", self.eval_metric),
+        )
+
+    def model_state(self, model: RankerModel) -> State:
+        return ranker_state(model)
+
+    def read_model(self, section: Section) -> RankerModel:
+        return read_ranker(section)
+
+    def sides(self) -> Sides:
+        """Where the two sides are among the fitted model's categorical columns."""
+        sides: Sides = self.model_.sides
+        return sides
+
+    @property
+    def columns_(self) -> Columns:
+        """The columns that describe the user, and the item's. Each list starts with the id."""
+        sides = self.sides()
+        fields = list(self.reader_.categorical)
+        names = Columns([fields[j] for j in sides.user], [fields[j] for j in sides.item])
+        for j, (name, _, _) in enumerate(self.reader_.numbers):
+            side = names.user if j in self.model_.user_numbers else names.item
+            if name not in side:  # an ordinal column or a date may be there already
+                side.append(name)
+        return names
+
+    # Using it
+
+    def predict(self, X: Any) -> Floats:
+        """The score of each row's pair. It is near 1 for a likely click, but is no probability."""
+        return self.raw_scores(X)[0]
+
+    def recommend(self, users: Any, items: Any, k: int = 10, seen: Any = None) -> pd.DataFrame:
+        """Each user's k best items: a frame of user, item, rank (from 1) and score.
+
+        users, items: a frame with the user's columns, and one with the item's.
+        seen: a frame of clicks. Their pairs are left out. If the model has never met a user, it
+        takes their taste from their clicks here, and does not change.
+        """
+        names = self.columns_
+        require_count(k)
+        with threads(self.n_jobs):
+            return serving.recommend(self.model_, self.reader_, names, users, items, k, seen)
+
+    def prepare(self, items: Any) -> PreparedItems:
+        """Read a frame of items once. The result recommends among them for one user at a time."""
+        names = self.columns_
+        with threads(self.n_jobs):
+            return PreparedItems(self.model_, self.reader_, names, items)
+
+    def vectors(self, side: str, rows: Any = None) -> pd.DataFrame:
+        """A vector for each user or each item, by id. A user's times an item's is CAT-E's score.
+
+        side: "user" or "item".
+        rows: a frame with that side's columns. By default, all that the model has learnt. Their
+        ids are then given as text.
+        """
+        if side not in ("user", "item"):
+            raise ValueError(f"side must be 'user' or 'item', not {side!r}")
+        is_user = side == "user"
+        names = self.columns_.user if is_user else self.columns_.item
+        if rows is None:
+            read = self.model_.log.users if is_user else self.model_.log.items
+            ids = list(self.reader_.categorical[names[0]].ids)
+        else:
+            catalogue = Catalogue.of(as_frame(rows, "rows"), names[0], "rows", names)
+            read = catalogue.read(self.reader_, names)
+            ids = catalogue.frame[names[0]].tolist()
+        vectors = self.model_.vectors(read, is_user)
+        headings = [f"factor {k}" for k in range(vectors.shape[1] - 1)] + ["bias"]
+        return pd.DataFrame(vectors, pd.Index(ids, name=names[0]), headings)
+
+    def evaluate(self, clicks: Any, k: int = 10) -> pd.DataFrame:
+        """Recall and NDCG at k on clicks that the model has not learnt, beside popularity's.
+
+        Each user's list is drawn from the items that the model knows, less those that the user
+        clicked in training. A click on any other item counts as missed.
+        """
+        names = self.columns_
+        require_count(k)
+        frame, _ = usable_clicks(as_frame(clicks, "clicks"), (names.user[0], names.item[0]))
+        with threads(self.n_jobs):
+            return evaluate(self.model_, self.reader_, names, frame, k)
+
+    def score(self, clicks: Any, y: None = None) -> float:
+        """NDCG at 10, as `evaluate` measures it."""
+        return float(self.evaluate(clicks)["model"].iloc[-1])
+
+
+def _clicks_frame(clicks: Any, y: None) -> pd.DataFrame:
+    if y is not None:
+        raise ValueError(
+            "a ranker takes no y: each row is a click. Pass only the rows that were clicked, "
+            "or pass how often each was as sample_weight"
+        )
+    return as_frame(clicks, "clicks")
+
+
+@documented
+class GBCENTRanker(Ranker):
+    """GB-CENT for a log of clicks, views or purchases. It recommends each user's best items.
+
+    It learns from all the pairs of a user and an item, with no sampled negatives in its vectors.
+    Columns that describe the items let it rank an item that nobody has clicked yet.
+    """
+
+    saved_as = "GBCENTRanker"

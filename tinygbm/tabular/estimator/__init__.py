@@ -1,0 +1,11 @@
+"""What all estimators share. No algorithm lives here.
+
+parameters    the parameters that they all have
+fitted        what a fitted one holds, and its scores for a raw table
+base          `fit`, `save` and `load`
+update        `partial_fit`
+tasks         predicting a class, or a number
+sklearn_api   what scikit-learn expects
+documenting   a docstring with every parameter
+other_names   what other libraries call our parameters
+"""

@@ -1,0 +1,87 @@
+"""What an estimator predicts: a class, or a number."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from numbers import Real
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from tinygbm.runtime import Floats
+from tinygbm.tabular.estimator.base import Estimator
+from tinygbm.tabular.links import TO_MEAN, both_classes, softmax
+from tinygbm.tabular.metrics import r_squared
+from tinygbm.tabular.options import option
+from tinygbm.tabular.reading import target
+
+
+def _is_class_weight(value: Any) -> bool:
+    if isinstance(value, Mapping):
+        return all(isinstance(one, Real) and 0 <= float(one) < np.inf for one in value.values())
+    return isinstance(value, str) and value == "balanced"
+
+
+@dataclass(kw_only=True, eq=False, repr=False)
+class Classifier(Estimator):
+    """What every classifier adds.
+
+    Parameters
+    ----------
+    class_weight : "balanced", dict or None
+        Multiplies the weight of each class's rows, as `{class: factor}`. With `"balanced"`, every
+        class weighs the same in all. The probabilities are then those of the weighted rows, so a
+        rare class's are too high.
+    """
+
+    class_weight: str | Mapping[Any, float] | None = option(
+        None, '"balanced", a dict from classes to factors from 0 up,', _is_class_weight
+    )
+
+    is_classifier = True
+    _estimator_type = "classifier"  # what older tools look for
+
+    def decision_function(self, X: Any) -> Floats:
+        """Raw scores: the second class's log-odds, (rows,). With more classes, (rows, classes)."""
+        scores = self.raw_scores(X)
+        return scores[0] if len(scores) == 1 else scores.T
+
+    def predict_proba(self, X: Any) -> Floats:
+        """Each class's probability: (rows, classes), in the order of `classes_`."""
+        scores = self.raw_scores(X)
+        if len(scores) == 1:
+            return both_classes(scores[0])
+        if len(self.models_) > 1:
+            # Each model gives its own class a probability. The softmax of their logarithms
+            # scales those to sum to 1.
+            scores = -np.logaddexp(0, -scores)
+        return softmax(scores).T
+
+    def predict(self, X: Any) -> NDArray[Any]:
+        """The likeliest class of each row."""
+        likeliest = self.predict_proba(X).argmax(axis=1)
+        return np.asarray(self.classes_[likeliest])
+
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+        """Accuracy."""
+        predicted = self.predict(X)
+        is_right = predicted == target.as_target(y, len(predicted))
+        weights = target.as_weights(sample_weight, len(predicted))
+        return float(np.average(is_right, weights=weights))
+
+
+class Regressor(Estimator):
+    is_classifier = False
+    _estimator_type = "regressor"  # what older tools look for
+
+    def predict(self, X: Any) -> Floats:
+        """The expected target of each row."""
+        scores = self.raw_scores(X)[0]
+        return TO_MEAN[self.models_[0].link](scores)
+
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+        """R²."""
+        predicted = self.predict(X)
+        observed = target.as_floats(target.as_target(y, len(predicted)))
+        weights = target.as_weights(sample_weight, len(predicted))
+        return r_squared(observed, predicted, weights)

@@ -1,0 +1,32 @@
+"""One class of a GBDT with many, seen as a model of that class against all the others."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from tinygbm.model import TreeModel
+from tinygbm.predict import Forest
+from tinygbm.runtime import Floats
+from tinygbm.tabular.rows import Rows
+
+
+@dataclass
+class OneClassModel(TreeModel):
+    """`forest` has the class's own trees. Its log-odds also depend on the other classes' scores."""
+
+    whole: Forest  # of all the classes
+    output: int  # which of them this is
+
+    @classmethod
+    def of(cls, model: TreeModel, k: int) -> "OneClassModel":
+        own_trees = model.forest.of_output(k)
+        return cls(model.encoder, own_trees, "logit", model.learning_rate, model.forest, k)
+
+    def scores(self, rows: Rows) -> Floats:
+        x = self.encoder.transform(rows)
+        return self.forest.scores(x) + self.offset(x)
+
+    def offset(self, x: Floats) -> Floats:
+        """Minus the log of Σ e^score over the other classes: (1, rows)."""
+        others = np.delete(self.whole.scores(x), self.output, axis=0)
+        return -np.logaddexp.reduce(others, axis=0, keepdims=True)
