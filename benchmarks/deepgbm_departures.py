@@ -23,7 +23,6 @@ DEPARTURES = {
     "no input dropout": ["input_dropout"],
     "no prior on ids": ["id_prior"],
     "no weight averaging": ["average_weights"],
-    "no memory in the average": ["average_memory"],
     "numbers in CatNN too": ["catnn_bins"],
     "the paper's β and w₂": ["beta", "beta_decay", "beta_decay_epochs", "min_beta", "catnn_weight"],
     "the paper's rate and batch": ["learning_rate", "embedding_learning_rate", "batch_size"],

@@ -45,7 +45,7 @@ def stream(model: DeepGBMClassifier, batches: range) -> float:
 
 def report(model: DeepGBMClassifier, millions: int, pace: str) -> None:
     megabytes = psutil.Process().memory_info().rss / 1e6
-    n_ids = model.model_.columns.ids.size
+    n_ids = model.model_.columns.n_used
     next_batch = clicks(millions * BATCHES_PER_MILLION + 1)
     score = measure(model, next_batch)["AUC"]
     print_row([f"{millions * 10**6:,}", pace, f"{megabytes:.0f}", f"{n_ids:,}", f"{score:.4f}"])

@@ -47,7 +47,7 @@ def our_epoch(objective: nn.Layer, data: Any, batch_size: int) -> Job:
 def our_deepfm(ids: Ints, n_ids: int, batch_size: int) -> Job:
     network = catnn(n_ids, N_FIELDS, DIM, DEEPFM_HIDDEN, rng)
     objective = nn.MeanLoss(network, nn.LogisticLoss())
-    return our_epoch(objective, (nn.Bags.of(ids), y), batch_size)
+    return our_epoch(objective, nn.Batch(nn.Bags.of(ids), y), batch_size)
 
 
 def deepfm(ids_per_field: int, batch_size: int) -> dict[str, Job]:

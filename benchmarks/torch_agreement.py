@@ -114,7 +114,7 @@ def compare(case: Case, optimizers: Optimizers) -> Gaps:
     gradient_gaps = []
     parameter_gaps = []
     for _ in range(N_STEPS):
-        our_loss, cache = objective.forward((case.x, case.y), rng)
+        our_loss, cache = objective.forward(nn.Batch(case.x, case.y), rng)
         our_raw = cache[1]
         their_raw = case.twin(tensors, case.x)
         their_loss = losses.theirs(their_raw, torch.as_tensor(case.y))

@@ -10,9 +10,9 @@ The method. Start with `fit`, which calls the others. They follow the paper's or
     gbdt2nn           section 3.2.2    networks that predict those vectors (Eq. 8, 10 to 12)
     deepgbm           section 3.3.1    the two networks joined, and their loss (Eq. 13 and 14)
     inputs                             the teacher's features, scaled for a network
-    running_statistics                 the categories' mean targets, as they follow the stream
     authors                            what the authors' code does where their text is silent
-    settings                           what `fit_deepgbm` can be told
+    parameters                         each parameter, with its default and its meaning
+    settings                           those, and the places for parts of your own
     model                              what it returns
 
 The paper's symbols. Its G and H have nothing to do with the sums of those names in `tinygbm`.
@@ -45,8 +45,7 @@ from tinygbm.runtime.lazy import lazily
 from tinygbm.runtime.shadowing import require_our_nn
 
 if TYPE_CHECKING:
-    from distill.baselines.estimator import CatNNClassifier, CatNNRegressor
-    from distill.baselines.leaf_refit import LeafRefit
+    from distill.baselines.estimator import CatNNClassifier, CatNNRegressor, LeafRefit
     from distill.estimator import DeepGBMClassifier, DeepGBMRegressor
 
 __all__ = [
@@ -65,6 +64,6 @@ __getattr__, __dir__ = lazily(
         "CatNNRegressor": "baselines.estimator",
         "DeepGBMClassifier": "estimator",
         "DeepGBMRegressor": "estimator",
-        "LeafRefit": "baselines.leaf_refit",
+        "LeafRefit": "baselines.estimator",
     },
 )

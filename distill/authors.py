@@ -41,12 +41,10 @@ def freeze(readout: Dense) -> None:
     readout.bias.trainable = False
 
 
-def emphasis_by_readout(gbdt2nn: GBDT2NN) -> Floats | None:
+def emphasis_by_readout(gbdt2nn: GBDT2NN) -> Floats:
     """With frozen read-outs, a dimension's error in Eq. 10 counts as much as its |w|.
 
-    Returns (groups, dim), or None if the read-outs learn. The 2 undoes the ½ in our squared loss.
+    Returns (groups, dim). The 2 undoes the ½ in our squared loss.
     """
-    weights = [student.readout.weight for student in gbdt2nn.groups]
-    if weights[0].trainable:
-        return None
-    return np.array([2 * np.abs(weight.value).mean(axis=1) for weight in weights])
+    weights = [student.readout.weight.value for student in gbdt2nn.groups]
+    return np.array([2 * np.abs(w).mean(axis=1) for w in weights])

@@ -6,8 +6,8 @@ Its embedding table (Eq. 1) is `nn.Embedding`, and its FM component (Eq. 2) is `
 from collections.abc import Sequence
 
 from nn import FM, MLP, Dense, Dropout, Flatten, Layer, Pairwise, Sequential
+from nn.fm import PairwiseTerms, Sum
 from nn.layer import Random
-from nn.products import PairwiseTerms, Sum
 
 __all__ = ["catnn", "deep", "pairs"]
 

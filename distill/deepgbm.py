@@ -90,12 +90,11 @@ class OfflineCache(NamedTuple):
 class OfflineLoss(Layer):
     """From a batch to its loss. As in the paper's appendix A.2, α is 1 − β.
 
-    emphasis: how much each dimension of G counts, (groups, dim). As in the paper's text, None
-    counts each once.
+    emphasis: see `embedding_loss`.
     """
 
     def __init__(
-        self, network: DeepGBMNetwork, loss: Loss, beta: float, emphasis: Floats | None = None
+        self, network: DeepGBMNetwork, loss: Loss, beta: float, emphasis: Floats | float = 1.0
     ) -> None:
         self.network = network
         self.loss = loss
@@ -119,12 +118,7 @@ class OfflineLoss(Layer):
         # The second: how far the students are from their leaf embeddings (Eq. 10).
         by_group = [group.embedding for group in cache.gbdt2nn]
         predicted = np.stack(by_group, axis=1) if by_group else G  # D1 has no such term
-        if self.emphasis is None:
-            students_loss, d_embeddings = embedding_loss(predicted, G, share)
-        else:  # an error that is stretched by √e counts e times
-            stretch = np.sqrt(self.emphasis, dtype=predicted.dtype)
-            students_loss, d_stretched = embedding_loss(stretch * predicted, stretch * G, share)
-            d_embeddings = stretch * d_stretched
+        students_loss, d_embeddings = embedding_loss(predicted, G, share, self.emphasis)
 
         total = self.alpha * task_loss + self.beta * students_loss
         return total, OfflineCache(d_raw, d_embeddings, cache)

@@ -11,6 +11,8 @@ Together the students are GBDT2NN. Beside them stands CatNN, a network on the ca
 """
 
 import copy
+import math
+from contextlib import nullcontext
 from typing import NamedTuple
 
 import numpy as np
@@ -19,22 +21,20 @@ from distill import authors
 from distill.deepgbm import DeepGBMNetwork, OfflineBatch, OfflineLoss, beta_at
 from distill.departures.halfway import keeping_a_share
 from distill.departures.made_up import MadeUpRows
+from distill.departures.passes import several_passes
 from distill.departures.ramps import ramps
-from distill.explain.stages import measure_stages
 from distill.gbdt2nn import GBDT2NN, GroupNetwork
 from distill.groups import Group, group_trees
 from distill.inputs import Inputs, standardised
 from distill.leaf_embedding import LeafEmbedding, embed_rows, fit_leaf_embedding
-from distill.model import DeepGBMModel
+from distill.model import N_TYPICAL, DeepGBMModel
+from distill.parameters import DeepGBMParameters
 from distill.settings import DeepGBMSettings
-from distill.typical import typical_rows
 from nn import MeanLoss
+from nn.layer import Random
 from nn.training.epochs import Trainer
-from nn.training.model import NetworkModel
-from nn.training.online import online_rng, train_online
+from nn.training.online import train_online
 from nn.training.scale import Scale
-from nn.training.settings import Training
-from tinygbm.categories.running import RunningStatistics
 from tinygbm.fit import fit_gbdt
 from tinygbm.model import TreeModel
 from tinygbm.runtime import Floats
@@ -51,7 +51,7 @@ def fit_deepgbm(
 
     The teacher, and so GBDT2NN, gets the categories encoded as numbers. CatNN gets them as ids.
     """
-    settings.require_suitable(train)
+    settings = settings.for_rows(train, valid)  # each None is suited to the table
     scale = Scale.of(train, settings.loss)  # the task's loss L″, and the target's units
     columns = settings.catnn_columns(train, run.rng)
 
@@ -76,25 +76,24 @@ def fit_deepgbm(
         teacher=teacher,
         groups=groups,
         leaf_embeddings=leaf_embeddings,
-        typical=typical_rows(train, run.rng),
-        statistics=RunningStatistics.of(teacher.encoder, train),
+        typical=train.random_cells(N_TYPICAL, run.rng),
     )
 
     # 5. Train the whole network on the targets y and on G, which now stays fixed (Eq. 14).
     #    β is how much G counts. It shrinks as the training goes on.
     real = OfflineBatch(model.inputs_from(x, train), scale.targets(train), scale.weights(train), G)
-    n_made_up = settings.n_made_up(len(train), settings.beta)  # our addition
-    made_up = MadeUpRows(real, model, n_made_up, run.rng)
-    emphasis = authors.emphasis_by_readout(gbdt2nn)
-    trainer = Trainer(model, real, valid, settings.training, run)
+    made_up = None
+    if settings.made_up_rows > 0:  # our addition: further rows, which the trees label
+        made_up = MadeUpRows(real, model, settings.made_up_rows, run.rng)
+    emphasis = authors.emphasis_by_readout(gbdt2nn) if settings.fixed_readout else 1.0
+
+    trainer = Trainer(model, real, valid, settings, run, settings.largest_batch)
     for epoch in trainer.epochs("network"):
         beta = beta_at(
             epoch, settings.beta, settings.beta_decay, settings.beta_decay_epochs, settings.min_beta
         )
-        data = made_up.with_real_rows(settings.n_made_up(len(train), beta), run.rng)
+        data = real if made_up is None else made_up.with_real_rows(beta / settings.beta, run.rng)
         trainer.train_epoch(OfflineLoss(network, scale.loss, beta, emphasis), data)
-
-    model.stages = run.choose("stages", lambda: measure_stages(model, train, x, valid))
     return model
 
 
@@ -118,9 +117,10 @@ def embed_leaves(
     forest = teacher.forest
     dim = max(settings.leaf_embedding_dim, scale.n_outputs)  # G must hold every class's score
 
-    # How to make a student's inputs from x: standardise each feature, and (our addition) add ramps.
-    plain = standardised(x, bounded=teacher.encoder.of_categories(x.shape[1]))
-    recipes = np.concatenate([plain, ramps(forest, x, settings.n_ramps)])
+    # How to make a student's inputs from x: give each feature mean 0 and variance 1.
+    recipes = standardised(x, bounded=teacher.encoder.of_categories(x.shape[1]))
+    if settings.n_ramps > 0:  # our addition: the trees' thresholds, as further inputs
+        recipes = np.concatenate([recipes, ramps(forest, x, settings.n_ramps)])
 
     leaf_embeddings = []
     G = []
@@ -129,7 +129,7 @@ def embed_leaves(
         for group in groups:
             trees = forest.of_rounds(group.trees)
             leaf_embedding, final_loss = fit_leaf_embedding(  # Eq. 9
-                trees, x, scale.usual_loss, scale.spread, dim, run.rng, settings.leaf_batch_norm
+                trees, x, scale.usual_loss, scale.spread, dim, run.rng, settings.batch_norm
             )
             leaf_embeddings.append(leaf_embedding)
             G.append(embed_rows(leaf_embedding, trees, x))
@@ -141,7 +141,7 @@ def embed_leaves(
                 readout=copy.deepcopy(leaf_embedding.readout),  # w and w₀ start as in Eq. 9
                 dropout=settings.input_dropout,
                 rng=run.rng,
-                make_network=settings.make_student,
+                make_network=settings.new_student,
             )
             if settings.fixed_readout:
                 authors.freeze(student.readout)
@@ -151,17 +151,25 @@ def embed_leaves(
     return Embedded(leaf_embeddings, np.stack(G, axis=1), GBDT2NN(students, score_before_trees))
 
 
-def update(model: NetworkModel, rows: Rows, training: Training, seed: int | None = 0) -> None:
+def update(
+    model: DeepGBMModel,
+    rows: Rows,
+    settings: DeepGBMParameters,
+    rng: Random,
+    max_ids: float = math.inf,
+) -> None:
     """L_online = L″(ŷ(x), y): learn from new rows, on the task's loss alone [DeepGBM Eq. 15].
 
     The second term of Eq. 14 is gone, because it would need the trees. So are the old rows.
-    The prior on ids, which is our addition, still applies.
     """
-    rng = online_rng(model, seed)
-    model.note_score(rows)  # before it has learnt from them
     model.add_ids(rows, rng)
-
     online_loss = MeanLoss(model.network, model.scale.loss)
-    with keeping_a_share(training.update_share, model, rows):  # ours. In the paper it is all
-        train_online(model, online_loss, model.batch(rows), training, rng)
-    model.follow(rows, training, rng)  # the categories' statistics take the rows in
+
+    # Our two additions. The paper takes one pass over the rows, and keeps all that it changes.
+    plan = several_passes(model, rows, settings) if settings.update_steps > 0 else None
+    keeps_all = settings.update_share == 1
+    with nullcontext() if keeps_all else keeping_a_share(settings.update_share, model, rows):
+        train_online(model, online_loss, rows, settings, rng, plan)
+
+    if settings.update_statistics:  # last, or a row would find its own target in its features
+        model.add_to_statistics(rows, max_ids)

@@ -10,10 +10,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from distill.inputs import Inputs
-from nn import MLP, Dense, Dropout, Layer, Sequential, SquaredLoss
+from nn import MLP, Dense, Dropout, Layer, Sequential
 from nn.dense import score_shape
 from nn.layer import Random
-from nn.parallel import forward_each
 from tinygbm.runtime import Floats, map_threads
 
 __all__ = ["GBDT2NN", "GroupNetwork", "embedding_loss", "student_mlp"]
@@ -22,7 +21,9 @@ __all__ = ["GBDT2NN", "GroupNetwork", "embedding_loss", "student_mlp"]
 MakeNetwork = Callable[[Sequence[int], Random], Layer]
 
 
-def embedding_loss(predicted: Floats, target: Floats, share: Floats) -> tuple[float, Floats]:
+def embedding_loss(
+    predicted: Floats, target: Floats, share: Floats, emphasis: Floats | float = 1.0
+) -> tuple[float, Floats]:
     """L^𝕋 = (1/n) Σ_i L(N(x^i[𝕀^𝕋]; θ^𝕋), G^{𝕋,i}) [DeepGBM Eq. 8] [DeepGBM Eq. 10].
 
     The paper calls this the embedding loss. It trains the students, and not the leaf embeddings,
@@ -31,11 +32,13 @@ def embedding_loss(predicted: Floats, target: Floats, share: Floats) -> tuple[fl
 
     predicted, target: N(x) and G, each (rows, groups, dim).
     share: each row's weight, divided by n.
+    emphasis: how much each dimension counts, (groups, dim). In the paper's text each counts once.
     Returns the sum of L^𝕋 over the groups, and its gradient with respect to `predicted`.
     """
-    squared = SquaredLoss()
-    loss: Any = share @ squared.value(target, predicted)
-    d_predicted = share[:, None, None] * squared.gradient(target, predicted)
+    errors = predicted - target
+    row_losses = 0.5 * (emphasis * errors**2).sum(axis=(1, 2))
+    loss: Any = share @ row_losses
+    d_predicted = share[:, None, None] * (emphasis * errors)
     return loss, d_predicted
 
 
@@ -106,10 +109,13 @@ class GBDT2NN(Layer):
 
         We add `start`, which the paper leaves out.
         """
-        y_groups, caches = forward_each(self.groups, X, rng)
-        y_gbdt2nn = np.sum(y_groups, axis=0)
+        # The students share no weights, so they can run at the same time, some on each thread.
+        rngs = _one_for_each(rng, len(self.groups))
+        results = map_threads(lambda group, own: group.forward(X, own), self.groups, rngs)
+
+        y_gbdt2nn = np.sum([y_group for y_group, _ in results], axis=0)
         y_gbdt2nn += self.start
-        return y_gbdt2nn, caches
+        return y_gbdt2nn, [cache for _, cache in results]
 
     def backward(
         self, d_out: Floats, caches: list[GroupCache], d_embeddings: Floats | None = None
@@ -121,3 +127,10 @@ class GBDT2NN(Layer):
             self.groups[j].backward(d_out, caches[j], d_embedding)
 
         map_threads(backward_of_group, range(len(self.groups)))
+
+
+def _one_for_each(rng: Random | None, n: int) -> list[Random | None]:
+    """If threads shared one generator, their numbers would depend on which of them came first."""
+    if rng is None:
+        return [None] * n
+    return [np.random.default_rng(seed) for seed in rng.integers(2**63, size=n).tolist()]

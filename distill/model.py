@@ -1,6 +1,5 @@
 """A fitted DeepGBM."""
 
-from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
@@ -10,17 +9,16 @@ from distill.deepgbm import DeepGBMInput, DeepGBMNetwork
 from distill.groups import Group
 from distill.inputs import REACH
 from distill.leaf_embedding import LeafEmbedding
-from distill.typical import refreshed
 from nn.dense import score_shape
-from nn.layer import Random
 from nn.training.model import NetworkModel
-from nn.training.settings import Training
 from tinygbm.categories.running import RunningStatistics
 from tinygbm.model import TreeModel
 from tinygbm.runtime import Floats
 from tinygbm.tabular.rows import Rows
 
 __all__ = ["DeepGBMModel"]
+
+N_TYPICAL = 128
 
 
 class StageResult(NamedTuple):
@@ -30,6 +28,14 @@ class StageResult(NamedTuple):
     loss: float
     score: float  # AUC or RMSE
     fidelity: float
+
+
+class LastChange(NamedTuple):
+    """What the last update did. See `distill.departures.halfway`."""
+
+    change: Floats  # that its training made to the dense weights
+    share: float  # of that change, which was kept
+    regrets: Floats  # of the shares that might be kept
 
 
 @dataclass(kw_only=True, eq=False)
@@ -44,8 +50,11 @@ class DeepGBMModel(NetworkModel):
     groups: list[Group] = field(default_factory=list)
     leaf_embeddings: list[LeafEmbedding] = field(default_factory=list)
     stages: list[StageResult] = field(default_factory=list)  # class after class, if there are many
-    typical: Rows  # see `distill.typical`
-    statistics: RunningStatistics | None = None  # None in a model from an old file
+    typical: Rows  # a few of the cells that each column usually holds. See `distill.typical`
+
+    # What the updates leave.
+    statistics: RunningStatistics | None = None
+    last_change: LastChange | None = None
 
     def features(self, rows: Rows) -> Floats:
         """The teacher's features of new rows, x."""
@@ -69,22 +78,11 @@ class DeepGBMModel(NetworkModel):
         scores = self.scale.to_network(self.teacher.forest.scores(x))
         return scores.T.reshape(score_shape(len(x), len(scores)))
 
-    def follow(self, rows: Rows, training: Training, rng: Random) -> None:
-        super().follow(rows, training, rng)
-        self.typical = refreshed(self.typical, rows, rng)
-        if training.update_statistics and self.statistics is not None:
+    def add_to_statistics(self, rows: Rows, max_groups: float) -> None:
+        """Let the categories' mean targets and counts take these rows in."""
+        self.statistics = self.statistics or RunningStatistics.of(self.teacher.encoder)
+        if self.statistics is not None:
             # The sums never forget, so one wild target must not get into them whole.
             reach = np.inf if rows.n_classes else REACH * self.scale.spread
             tamed = rows.y.clip(self.scale.center - reach, self.scale.center + reach)
-            self.statistics.add(replace(rows, y=tamed), training.max_groups)
-
-    def undoing(self, rows: Rows) -> Callable[[], None]:
-        typical = self.typical
-        undo_statistics = None if self.statistics is None else self.statistics.undoing(rows)
-
-        def undo() -> None:
-            self.typical = typical
-            if undo_statistics is not None:
-                undo_statistics()
-
-        return undo
+            self.statistics.add(replace(rows, y=tamed), max_groups)

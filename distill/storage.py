@@ -8,19 +8,17 @@ import nn
 from distill import authors, deepgbm, gbdt2nn, inputs, leaf_embedding
 from distill.baselines.with_trees import TreesWithCatNN
 from distill.groups import Group
-from distill.model import DeepGBMModel, StageResult
+from distill.model import N_TYPICAL, DeepGBMModel, StageResult
 from distill.stream_storage import (
     change_state,
     read_change,
     read_statistics,
-    read_typical,
     statistics_state,
-    typical_state,
 )
-from distill.typical import guessed_from
 from nn.storage.layers import LayerReader, LayerWriter
 from nn.storage.model import network_state, read_network, read_start
 from tinygbm.storage import read_tree_model, tree_model_state
+from tinygbm.tabular.storage.rows import read_rows, rows_state
 from tinygbm.tabular.storage.section import Section, State
 
 # The arrays of an `Inputs` layer, by their names in the file, in the order of its recipe.
@@ -38,7 +36,7 @@ def deepgbm_state(model: DeepGBMModel) -> State:
         "teacher": tree_model_state(model.teacher),
         "groups": groups,
         "last_change": None if model.last_change is None else change_state(model.last_change),
-        "typical": typical_state(model.typical),
+        "typical": rows_state(model.typical),
         "statistics": None if model.statistics is None else statistics_state(model.statistics),
         "stages": {
             "names": [stage.stage for stage in model.stages],
@@ -68,14 +66,15 @@ def read_deepgbm(section: Section) -> DeepGBMModel:
     section.require(len(groups) == n_students, "needs a student for each group")
 
     cls = TreesWithCatNN if students is None else DeepGBMModel
-    has_typical = not section.is_none("typical")
+    typical = read_rows(section.section("typical"))
+    section.require(len(typical) == N_TYPICAL, "has the wrong number of typical rows")
     model = cls(
         **shared,
         teacher=teacher,
         groups=groups,
         leaf_embeddings=leaf_embeddings,
         stages=_read_stages(section.section("stages")),
-        typical=read_typical(section.section("typical")) if has_typical else guessed_from(teacher),
+        typical=typical,
     )
     if not section.is_none("statistics"):
         model.statistics = read_statistics(section.section("statistics"), teacher.encoder)

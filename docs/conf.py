@@ -43,9 +43,9 @@ autodoc_typehints = "none"
 autodoc_preserve_defaults = True
 autodoc_member_order = "bysource"
 ESTIMATORS_PLUMBING = (  # it would be repeated under every estimator, and no user calls it
-    "fit_labelled, make_reader, model_class, model_state, n_classes, named_loss, raw_scores, "
-    "read_labelled, read_model, read_rows, rules, sides, training, unfitted_copy, update_model, "
-    "wants_validation"
+    "become_fitted, fit_labelled, make_reader, model_class, model_state, n_classes, note_score, "
+    "of_each_model, raw_scores, read_labelled, read_model, read_rows, side_by_side, sides, "
+    "undoing, unfitted_copy, update_model, wants_validation"
 )
 autodoc_default_options = {"exclude-members": ESTIMATORS_PLUMBING}
 napoleon_google_docstring = False

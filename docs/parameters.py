@@ -1,64 +1,70 @@
-"""Write the manual's tables of parameters from the estimators' docstrings.
+"""Write the manual's tables of parameters from their declarations.
 
-Run it as `python -m docs.parameters`. A page asks for the table of a class with two comments, and
+Run it as `python -m docs.parameters`. A page asks for the table of a family with two comments, and
 whatever lies between them is replaced:
 
-    <!-- parameters of GBDT: edit its docstring, then run `python -m docs.parameters` -->
+    <!-- parameters of GBDT: edit their declarations, then run `python -m docs.parameters` -->
     <!-- end of parameters -->
 """
 
 import re
 from pathlib import Path
 
-from distill.baselines.estimator import CatNN
+from distill.baselines.networks import BaselineParameters
 from distill.estimator import DeepGBM
-from gbcent.baselines.estimator import EncodedGBDT, Factorization
+from distill.parameters import DeepGBMParameters
+from gbcent.baselines.estimator import EncodedGBDT
+from gbcent.baselines.factorization import FactorParameters
 from gbcent.estimator import GBCENT
-from gbcent.factor_estimator import FactorEstimator
+from gbcent.parameters import CatEParameters, GBCENTParameters
 from gbcent.recommender.estimator import Ranker
-from nn.estimator import NetworkEstimator
+from gbcent.recommender.settings import RankerParameters
+from gbcent.sides import WithSides
+from nn.training.settings import Training
 from tinygbm.estimator import GBDT
-from tinygbm.tabular.estimator.base import Estimator
+from tinygbm.parameters import GBDTParameters
 from tinygbm.tabular.estimator.documenting import own_parameters
+from tinygbm.tabular.estimator.parameters import SharedParameters
 from tinygbm.tabular.estimator.tasks import Classifier
+from tinygbm.tabular.estimator.update import OnlineEstimator
 
 DOCS = Path(__file__).resolve().parent
 PAGES = [DOCS / name for name in ("estimators.md", "trees.md", "deepgbm.md", "gbcent.md")]
-FAMILIES: list[type[Estimator]] = [
-    Estimator,
-    Classifier,
-    NetworkEstimator,
-    GBDT,
-    DeepGBM,
-    CatNN,
-    FactorEstimator,
-    GBCENT,
-    Ranker,
-    Factorization,
-    EncodedGBDT,
-]
+# For each table, the classes that declare its parameters.
+FAMILIES: dict[str, list[type]] = {
+    "Estimator": [SharedParameters],
+    "Classifier": [Classifier],
+    "NetworkEstimator": [Training, OnlineEstimator],
+    "GBDT": [GBDTParameters, GBDT],
+    "DeepGBM": [DeepGBM, DeepGBMParameters],
+    "CatNN": [BaselineParameters],
+    "FactorEstimator": [WithSides, CatEParameters],
+    "GBCENT": [GBCENT, GBCENTParameters],
+    "Ranker": [Ranker, RankerParameters],
+    "Factorization": [FactorParameters],
+    "EncodedGBDT": [EncodedGBDT],
+}
 MARKED_TABLE = re.compile(
     r"(?P<start><!-- parameters of (?P<family>\w+):.*?-->).*?(?P<end><!-- end of parameters -->)",
     re.DOTALL,
 )
 
 
-def table(family: type[Estimator]) -> str:
-    """The parameters that this class declares, in Markdown."""
+def table(family: str) -> str:
+    """The parameters of one family, in Markdown."""
     lines = ["| name | default | meaning |", "| --- | --- | --- |"]
-    for parameter in own_parameters(family):
-        meaning = parameter.text.replace("\n", " ").replace("|", r"\|")
-        lines.append(f"| `{parameter.name}` | `{parameter.default}` | {meaning} |")
+    for owner in FAMILIES[family]:
+        for parameter in own_parameters(owner):
+            meaning = parameter.text.replace("|", r"\|")
+            lines.append(f"| `{parameter.name}` | `{parameter.default}` | {meaning} |")
     return "\n".join(lines)
 
 
 def with_fresh_tables(text: str) -> str:
     """A page's text, with each marked table written anew."""
-    by_name = {family.__name__: family for family in FAMILIES}
 
     def fresh(marked: re.Match[str]) -> str:
-        family = by_name[marked["family"]]
-        return f"{marked['start']}\n\n{table(family)}\n\n{marked['end']}"
+        return f"{marked['start']}\n\n{table(marked['family'])}\n\n{marked['end']}"
 
     return MARKED_TABLE.sub(fresh, text)
 

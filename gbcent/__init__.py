@@ -6,15 +6,16 @@ The method, in reading order:
     fit                 `fit_gbcent`: CAT-E first, and then CAT-NT on what it leaves
     cat_e               Categorical Embedding: a bias and a vector for each category
     cat_nt              Categorical Numerical Trees: a small tree for each category
-    settings            what `fit_gbcent` can be told
+    parameters          each parameter, with its default and its meaning
+    settings            those, and the places for parts of your own
 
 What we add:
 
     departures/         where our defaults leave the slides
-    recommender/        each user's best items
-    ranker/             GBCENTRanker, which learns from clicks alone
+    recommender/        each user's best items, and GBCENTRanker, which learns from clicks alone
     baselines/          the models that the slides compare with
     explain/            a prediction's terms, and each category's tree and vector
+    parts               CAT-E taken apart, for those three
 
 Between a user's frame and `fit_gbcent`:
 

@@ -12,6 +12,13 @@ from tinygbm.runtime import Floats
 __all__ = ["Factor", "cat_e"]
 
 
+class Sides(NamedTuple):
+    """U and I: the fields that describe the user, and the item's. Both by their positions."""
+
+    user: list[int]
+    item: list[int]
+
+
 def cat_e(
     n_ids: int, n_factors: int, user_fields: Sequence[int], item_fields: Sequence[int], rng: Random
 ) -> FM:

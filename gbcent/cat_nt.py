@@ -6,6 +6,7 @@ only on the rows that hold its category. Those rows are the category's *support*
 Category 0 is a₀, which every row holds. Category i + 1 is the id i.
 """
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -13,13 +14,12 @@ import numpy as np
 
 from nn import Bags
 from tinygbm.bin import bin_for_training, to_bins
-from tinygbm.grow import grow, workspace
+from tinygbm.grow import Grower
 from tinygbm.histogram import G, H
 from tinygbm.losses import Loss
 from tinygbm.predict import Forest, walk
-from tinygbm.runtime import Floats, Ints, Records, thread_count
+from tinygbm.runtime import Floats, Ints, Records
 from tinygbm.split import Rules
-from tinygbm.tabular.progress import Stage
 from tinygbm.tabular.rows import Rows
 
 __all__ = ["CategoryTrees", "Support", "TreeRules", "by_falling_support", "grow_trees"]
@@ -80,6 +80,11 @@ class Support:
         end = self.ends[category]
         return self.rows_by_category[end - self.sizes[category] : end]
 
+    def derivatives(self, rows: Ints) -> tuple[Floats, Floats]:
+        """The loss's g and h at these rows' present scores, times the rows' weights."""
+        g, h = self.loss.derivatives(self.y[rows], self.scores[rows])
+        return g * self.weights[rows], h * self.weights[rows]
+
     def with_tree(self, tree: Records, rows: Ints) -> Floats:
         """The scores that these rows would have if the tree were added."""
         roots = np.zeros(len(rows), np.int64)
@@ -106,18 +111,22 @@ def by_falling_support(train: Support, min_support: int) -> Ints:
 
 
 def grow_trees(
-    categories: Ints, train: Support, valid: Support | None, rules: TreeRules, stage: Stage
+    categories: Iterable[int], train: Support, valid: Support | None, rules: TreeRules
 ) -> dict[int, Records]:
     """Grow each category's tree in turn, and keep it if it helps that category's validation rows.
 
     Returns the trees that were kept, by category. Their values are added to both sets of scores.
     """
-    grower = Grower(train, rules.shape)
+    n_rows, n_features = train.bins.by_row.shape
+    grower = Grower(train.bins, rules.shape, n_features)  # the GBDT's own
+    all_features = np.arange(n_features, dtype=np.uint32)
+    gradients = np.empty((n_rows, 2), np.float32)
+
     kept = {}
-    for category in categories.tolist():
-        stage.tick()
+    for category in categories:
         rows = train.rows_of(category)
-        tree = grower.grow_on(rows)
+        gradients[rows, G], gradients[rows, H] = train.derivatives(rows)
+        tree = grower.grow(gradients, rows, all_features)
         tree["value"] *= rules.shrinkage
 
         if valid is not None:
@@ -141,30 +150,6 @@ def _gains_enough(valid: Support, rows: Ints, new_scores: Floats, min_gain: floa
     if min_gain is None:
         return True
     return len(rows) > 0 and valid.gain(rows, new_scores) > min_gain
-
-
-class Grower:
-    """Calls the GBDT's own tree grower, with buffers that all the trees share."""
-
-    def __init__(self, train: Support, rules: Rules) -> None:
-        n_rows, n_features = train.bins.by_row.shape
-        self.train = train
-        self.rules = rules
-        self.features = np.arange(n_features, dtype=np.uint32)
-        self.gradients = np.empty((n_rows, 2), np.float32)
-        self.work = workspace(n_rows, n_features, rules)
-
-    def grow_on(self, rows: Ints) -> Records:
-        """One tree, fitted to the loss's derivatives at these rows' present scores."""
-        train = self.train
-        g, h = train.loss.derivatives(train.y[rows], train.scores[rows])
-        self.gradients[rows, G] = g * train.weights[rows]
-        self.gradients[rows, H] = h * train.weights[rows]
-
-        rows = rows.astype(np.uint32)  # a copy, which `grow` is free to reorder
-        return grow(
-            thread_count(), train.bins, self.features, rows, self.gradients, self.rules, self.work
-        )
 
 
 @dataclass

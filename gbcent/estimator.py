@@ -9,15 +9,18 @@ from gbcent.explain.methods import LookingInside
 from gbcent.factor_estimator import FactorEstimator
 from gbcent.fit import GBCENTSettings, fit_gbcent
 from gbcent.model import GBCENTModel
+from gbcent.parameters import GBCENTParameters
 from gbcent.published import SLIDES
-from gbcent.recommender.recommend import recommend, require_count
+from gbcent.recommender.recommend import recommend
 from gbcent.storage import gbcent_state, read_gbcent
 from tinygbm.runtime import threads
 from tinygbm.tabular.estimator.documenting import documented
 from tinygbm.tabular.estimator.tasks import Classifier, Regressor
 from tinygbm.tabular.holdout import Split
-from tinygbm.tabular.options import choice, real, whole
+from tinygbm.tabular.options import choice, values_of
+from tinygbm.tabular.reading.lists import require_count
 from tinygbm.tabular.refit import fit_and_refit
+from tinygbm.tabular.rows import Rows
 from tinygbm.tabular.run import Run
 from tinygbm.tabular.storage.section import Section, State
 
@@ -25,39 +28,16 @@ Self = TypeVar("Self", bound="GBCENT")
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
-class GBCENT(FactorEstimator, LookingInside):
-    """The sum of CAT-E, which embeds the categories, and CAT-NT, which grows a tree for each.
+class GBCENT(GBCENTParameters, FactorEstimator, LookingInside):
+    """The sum of CAT-E, which embeds the categories, and CAT-NT, which grows a tree for each."""
 
-    Parameters
-    ----------
-    variant : str
-        `"gbcent"` is the whole model. `"cat_e"` is the embeddings alone, and `"cat_nt"` the trees
-        alone.
-    min_tree_support : int
-        The fewest rows that a category needs to get a tree (the slides' minTreeSupport).
-    max_tree_depth : int
-        The most splits between a tree's root and a leaf (maxTreeDepth), up to 15.
-    min_node_split : int
-        The fewest rows that a node needs to be split (minNodeSplit).
-    min_tree_gain : float or None
-        A tree is kept only if it lowers the summed loss of its validation rows by more than this
-        (minTreeGain). `None` keeps all trees.
-    min_child_samples : int
-        The fewest rows in a leaf.
-    tree_shrinkage : float
-        Each tree's values are multiplied by this.
-    reg_lambda : float
-        The penalty λ on squared leaf values. A larger one shrinks them towards 0.
-    """
-
-    variant: str = choice("gbcent", "cat_e", "cat_nt")
-    min_tree_support: int = whole(6)
-    min_tree_gain: float | None = real(0.0, "(-inf, inf)", optional=True)
-    min_node_split: int = whole(6, 2)
-    max_tree_depth: int = whole(3, 1, 15)
-    min_child_samples: int = whole(2)
-    tree_shrinkage: float = real(0.5, "(0, inf)")
-    reg_lambda: float = real(3.0, "[0, inf)")
+    variant: str = choice(
+        "gbcent",
+        "cat_e",
+        "cat_nt",
+        about='`"gbcent"` is the whole model. `"cat_e"` is the embeddings alone, and `"cat_nt"` '
+        "the trees alone.",
+    )
 
     model_class = GBCENTModel
 
@@ -66,26 +46,18 @@ class GBCENT(FactorEstimator, LookingInside):
         """The method with the slides' settings. Give the sides here: `paper(user=…, item=…)`."""
         return cls(**SLIDES).set_params(**changes)
 
-    def fit_model(self, split: Split, run: Run) -> GBCENTModel:
+    def fit_model(self, split: Split[Rows], run: Run) -> GBCENTModel:
         return fit_and_refit(fit_gbcent, split, self.settings(split), run)
 
-    def settings(self, split: Split) -> GBCENTSettings:
+    def settings(self, split: Split[Rows]) -> GBCENTSettings:
         """The parameters as `fit_gbcent` takes them."""
         sides = self.sides(split.train)
         return GBCENTSettings(
+            **values_of(self, GBCENTParameters),
             with_cat_e=self.variant != "cat_nt",
+            with_cat_nt=self.variant != "cat_e",
             user_fields=sides.user,
             item_fields=sides.item,
-            n_factors=self.n_factors,
-            training=self.training(),
-            with_cat_nt=self.variant != "cat_e",
-            min_tree_support=self.min_tree_support,
-            max_tree_depth=self.max_tree_depth,
-            min_node_split=self.min_node_split,
-            min_tree_gain=self.min_tree_gain,
-            reg_lambda=self.reg_lambda,
-            min_child_samples=self.min_child_samples,
-            tree_shrinkage=self.tree_shrinkage,
         )
 
     def model_state(self, model: GBCENTModel) -> State:

@@ -26,7 +26,7 @@ def read_gbcent(section: Section) -> GBCENTModel:
     if not section.is_none("trees"):
         trees = section.section("trees")
         forest = read_forest(trees.section("forest"))
-        categories = trees.indices("categories", np.int64, below=1 + model.columns.ids.size)
+        categories = trees.indices("categories", np.int64, below=1 + model.columns.n_used)
         trees.require(len(categories) == forest.n_trees, "needs a category for each tree")
         model.trees = CategoryTrees(forest, categories)
     return model

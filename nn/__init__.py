@@ -14,10 +14,11 @@ In reading order:
 
 Beside those:
 
-    parallel      independent layers, run on several threads
     checking/     the gradient checker, and its diagnoses
     strategies    random layers and inputs, for Hypothesis
-    estimator/    what the network models share: epochs, online updates, undoing, saving
+    training/     a network on a table's rows: epochs until it is time to stop, and online steps
+    estimator     the base of the estimators that are networks
+    storage/      a network in the model file
 """
 
 from nn.bags import Bags
@@ -30,7 +31,7 @@ from nn.layer import Layer, Parameter, RowGradient
 from nn.losses import Batch, LogisticLoss, Loss, MeanLoss, SoftmaxLoss, SquaredLoss
 from nn.optimizers import SGD, AdamW
 from nn.products import Product
-from nn.train import IdPrior, WeightAverage, get_weights, set_weights, train_epoch
+from nn.train import IdPrior, WeightAverage, get_weights, set_weights, train_epoch, train_step
 
 __all__ = [
     "FM",
@@ -64,4 +65,5 @@ __all__ = [
     "get_weights",
     "set_weights",
     "train_epoch",
+    "train_step",
 ]

@@ -15,8 +15,7 @@ from typing import Any
 import numpy as np
 
 from tinygbm.runtime import Floats, Ints, kernel
-
-EMPTY = -1  # a free place of the hash table in `number_distinct`
+from tinygbm.tabular.rows import number_distinct
 
 
 @dataclass
@@ -131,31 +130,3 @@ def _take(
 def _copy(source: Ints, target: Ints, shift: int) -> None:
     for i in range(len(source)):  # faster than Numba's slice assignment
         target[i] = source[i] + shift
-
-
-@kernel
-def number_distinct(ids: Ints) -> tuple[Ints, Ints]:
-    """`np.unique(ids, return_inverse=True)`, but in order of first appearance.
-
-    A hash table takes the place of NumPy's sort. Each id has a home in it, and if another id is
-    already there, it takes the next free place.
-    """
-    size = 4
-    while size < 2 * len(ids):
-        size *= 2
-    wrap = size - 1  # the size is a power of two, so `& wrap` is `% size`
-    table = np.full(size, EMPTY, np.int32)  # holds positions in `distinct`
-
-    distinct = np.empty(len(ids), np.int64)
-    n_distinct = 0
-    slots = np.empty(len(ids), np.uint32)
-    for entry in range(len(ids)):
-        place = (np.int64(ids[entry]) * 2654435761 >> 15) & wrap
-        while table[place] != EMPTY and distinct[table[place]] != ids[entry]:
-            place = (place + 1) & wrap
-        if table[place] == EMPTY:
-            table[place] = n_distinct
-            distinct[n_distinct] = ids[entry]
-            n_distinct += 1
-        slots[entry] = table[place]
-    return distinct[:n_distinct], slots

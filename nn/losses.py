@@ -93,10 +93,7 @@ class MeanLossCache(NamedTuple):
 
 
 class MeanLoss(Layer):
-    """A network N and a loss l as one layer, from a batch to (1/n) Σ_i weight_i · l(y_i, N(x_i)).
-
-    The batch is a `Batch`, or a plain (x, y) or (x, y, weight).
-    """
+    """A network N and a loss l as one layer: from a `Batch` to (1/n) Σ weight · l(y, N(x))."""
 
     def __init__(self, network: Layer, loss: Loss) -> None:
         self.network = network
@@ -106,7 +103,9 @@ class MeanLoss(Layer):
         return self.network.parameters()
 
     def forward(self, batch: Batch, rng: Random | None = None) -> tuple[float, MeanLossCache]:
-        x, y, weight = Batch(*batch[:3])
+        if not isinstance(batch, Batch):
+            raise TypeError(f"MeanLoss takes nn.Batch(x, y), and not a {type(batch).__name__}")
+        x, y, weight = batch
         raw, network_cache = self.network.forward(x, rng)
 
         if y.size != raw.size:

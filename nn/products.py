@@ -1,42 +1,14 @@
 """Products of the fields' vectors, for the relatives of the factorization machine.
 
-Each layer but `Sum` reads v, the vectors of a row's fields: (rows, fields, dim).
+Each layer reads v, the vectors of a row's fields: (rows, fields, dim).
 """
 
 import numpy as np
 
-from nn.fm import PairwiseCache, Shape
 from nn.layer import Layer, Random
 from tinygbm.runtime import Floats
 
-__all__ = ["OuterProduct", "PairwiseTerms", "Product", "Sum"]
-
-
-class PairwiseTerms(Layer):
-    """`Pairwise` before its last sum: Σ_{i<j} v_ik·v_jk, for each dimension k. Gives (rows, dim).
-
-    With many classes, a dense layer then lets each class weigh the dimensions in its own way.
-    """
-
-    def forward(self, v: Floats, rng: Random | None = None) -> tuple[Floats, PairwiseCache]:
-        total = np.ones(v.shape[1], v.dtype) @ v
-        sum_of_squares = np.einsum("rfk,rfk->rk", v, v)
-        return 0.5 * (total**2 - sum_of_squares), PairwiseCache(v, total)
-
-    def backward(self, d_out: Floats, cache: PairwiseCache) -> Floats:
-        v, total = cache
-        other_fields = total[:, None, :] - v
-        return d_out[:, None, :] * other_fields
-
-
-class Sum(Layer):
-    """From (rows, width) to each row's sum: (rows,)."""
-
-    def forward(self, x: Floats, rng: Random | None = None) -> tuple[Floats, Shape]:
-        return x.sum(axis=1), x.shape
-
-    def backward(self, d_out: Floats, shape: Shape) -> Floats:
-        return np.broadcast_to(d_out[:, None], shape)
+__all__ = ["OuterProduct", "Product"]
 
 
 class Product(Layer):

@@ -17,7 +17,7 @@ SNAPSHOTS = 8  # to an epoch, for weight averaging. Each copies whole tables, so
 
 def train_epoch(
     objective: Layer,
-    data: tuple[Any, ...],
+    data: Any,
     optimizer: Optimizer,
     batch_size: int,
     rng: Random,
@@ -27,6 +27,7 @@ def train_epoch(
     """One *epoch*: a pass over the rows in random order, with a step for each batch of them.
 
     objective: a layer from a batch of `data` to its mean loss, such as `MeanLoss(network, loss)`.
+    data: all the rows, as one large batch such as `Batch(x, y)`.
     Returns the mean loss of the batches.
     """
     n_rows = count_rows(data)
@@ -39,16 +40,28 @@ def train_epoch(
     summed_loss = 0.0
     with threads():
         for step, rows in enumerate(batches, 1):
-            loss, cache = objective.forward(take(data, rows), rng)
-            objective.backward(1.0, cache)  # ∂loss/∂loss is 1
-            if prior:
-                prior.add_gradient(parameters)
-            optimizer.step(parameters)
-
-            summed_loss += float(loss) * len(rows)
+            loss = train_step(objective, parameters, take(data, rows), optimizer, rng, prior)
+            summed_loss += loss * len(rows)
             if average and _is_time_for_snapshot(step, n_batches):
                 average.add(objective)
     return summed_loss / n_rows
+
+
+def train_step(
+    objective: Layer,
+    parameters: Mapping[str, Parameter],
+    batch: Any,
+    optimizer: Optimizer,
+    rng: Random | None = None,
+    prior: "IdPrior | None" = None,
+) -> float:
+    """One step: forward, backward, and move the parameters. Returns the batch's loss before it."""
+    loss, cache = objective.forward(batch, rng)
+    objective.backward(1.0, cache)  # ∂loss/∂loss is 1
+    if prior:
+        prior.add_gradient(parameters)
+    optimizer.step(parameters)
+    return float(loss)
 
 
 def _is_time_for_snapshot(step: int, n_steps: int) -> bool:
@@ -59,14 +72,12 @@ def _is_time_for_snapshot(step: int, n_steps: int) -> bool:
 
 
 def take(data: Any, rows: Ints | slice) -> Any:
-    """Some rows of an array, of Bags, or of each part of a tuple of those. None stays None."""
+    """Some rows of an array, of Bags, or of each part of a NamedTuple of those. None stays None."""
     if data is None:
         return None
     if not isinstance(data, tuple):
         return data[rows]
-    parts = [take(part, rows) for part in data]
-    is_named = hasattr(data, "_fields")
-    return type(data)(*parts) if is_named else tuple(parts)
+    return type(data)(*[take(part, rows) for part in data])
 
 
 def count_rows(data: Any) -> int:
@@ -81,6 +92,8 @@ def count_rows(data: Any) -> int:
 def _lengths_in(data: Any) -> set[int]:
     if data is None:
         return set()
+    if type(data) is tuple:
+        raise TypeError("the parts of the data need names: pass nn.Batch(x, y), and not (x, y)")
     if not isinstance(data, tuple):
         return {len(data)}
     return {length for part in data for length in _lengths_in(part)}

@@ -74,7 +74,9 @@ def mean_loss(draw):
     rng, x, width = draw(generators()), draw(matrices()), draw(sizes())
     loss = draw(st.sampled_from([nn.SquaredLoss(), nn.LogisticLoss(), nn.SoftmaxLoss()]))
     y = np.eye(width)[rng.integers(width, size=len(x))]
-    return nn.MeanLoss(nn.Dense(x.shape[1], width, rng), loss), (x, y, rng.uniform(0.5, 2, len(x)))
+    return nn.MeanLoss(nn.Dense(x.shape[1], width, rng), loss), nn.Batch(
+        x, y, rng.uniform(0.5, 2, len(x))
+    )
 
 
 @st.composite

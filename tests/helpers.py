@@ -34,7 +34,6 @@ STUDENT = {
     "gbdt2nn_hidden": (64, 32),
     "made_up_rows": 300,
     "update_steps": 10,
-    "average_memory": 0.3,
 }
 QUICK = {
     GBDTClassifier: TREES,

@@ -77,7 +77,8 @@ def test_the_snippets_run(page, tmp_path, monkeypatch):
     monkeypatch.setattr(data, "load_flights", lambda n_rows=None: few)
     monkeypatch.setattr("tinygbm_lab.ratings.make_ratings", lambda: make_ratings(2000, 20, 200))
     monkeypatch.setattr("distill.leaf_embedding.STEPS", 32)
-    monkeypatch.setattr("tinygbm.defaults.n_estimators", lambda stops_early: 40)
+    monkeypatch.setattr("tinygbm.settings.MOST_ROUNDS", 40)
+    monkeypatch.setattr("tinygbm.settings.FIXED_ROUNDS", 40)
     monkeypatch.chdir(tmp_path)
     matplotlib.use("agg")
     scope = {"__name__": "snippets"}
@@ -90,7 +91,8 @@ def test_the_snippets_run(page, tmp_path, monkeypatch):
 )
 def test_the_commands_run(page, tmp_path, monkeypatch):
     monkeypatch.setattr("distill.leaf_embedding.STEPS", 32)
-    monkeypatch.setattr("tinygbm.defaults.n_estimators", lambda stops_early: 40)
+    monkeypatch.setattr("tinygbm.settings.MOST_ROUNDS", 40)
+    monkeypatch.setattr("tinygbm.settings.FIXED_ROUNDS", 40)
     monkeypatch.chdir(tmp_path)
     X, y = shop(300)
     for name in ("sales.csv", "april.csv"):

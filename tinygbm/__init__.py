@@ -6,7 +6,6 @@ The method, in reading order:
     tree          what a tree is
     boost         the boosting loop: one tree after another
     losses        what the trees minimise, and its derivatives
-    scoreboard    each row's score so far, and the loss's derivatives there
     bin           each number becomes the number of its bin
     histogram     the derivatives, summed by bin
     split         the best split of a node, and the value of a leaf
@@ -14,8 +13,8 @@ The method, in reading order:
     partition     handing a node's rows to its children
     predict       sending rows down the trees
     statistics    a category as the mean target of its rows
-    sample        the rows as boosting takes them
-    settings      what `fit_gbdt` can be told
+    parameters    each parameter, with its default and its meaning
+    settings      those as `fit_gbdt` takes them, and the defaults that depend on the table
     model         what it returns
 
 Two marks that you will meet there:
@@ -41,7 +40,6 @@ What we add:
 Between a user's frame and `fit_gbdt`:
 
     estimator     GBDTClassifier and GBDTRegressor
-    defaults      the settings that depend on the table
     storage       a GBDT in the model file
     tabular/      what all estimators share
     runtime/      compiling, threads and vector instructions

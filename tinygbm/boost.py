@@ -12,66 +12,90 @@ With more than two classes each class has its own score, or *output*, and a roun
 each.
 """
 
+import math
 from dataclasses import replace
 
 import numpy as np
 
-from tinygbm.bin import fit_bins
-from tinygbm.departures.shared_splits import blend
-from tinygbm.losses import Loss
-from tinygbm.predict import Forest
-from tinygbm.runtime import Records
-from tinygbm.sample import Sample
-from tinygbm.scoreboard import Scoreboard, TrainingBoard
+from tinygbm.bin import bin_for_training, fit_bins, to_bins
+from tinygbm.departures.shared_splits import blend, with_own_values
+from tinygbm.grow import Grower
+from tinygbm.leaves import refit_leaves
+from tinygbm.losses import Loss, LossOnRows
+from tinygbm.predict import Forest, add_tree
+from tinygbm.runtime import Floats, Ints, Records
 from tinygbm.settings import GBDTSettings
+from tinygbm.tabular.eval_metric import EvalMetric
+from tinygbm.tabular.rows import Rows
 from tinygbm.tabular.run import Run
-from tinygbm.units import free_of_units
 
-__all__ = ["Sample", "boost"]
+__all__ = ["boost"]
 
 MAX_LOG_STEP = 2.0  # see `shrink`
 
 
-def boost(
-    train: Sample, valid: Sample | None, loss: Loss, settings: GBDTSettings, run: Run
-) -> Forest:
-    """Grow the trees. With early stopping, those after the best round are dropped again."""
-    edges = fit_bins(train.x, settings.max_bin, run.rng)
-    loss = free_of_units(loss, train)  # so that y may as well be in cents as in dollars
-    start = np.atleast_1d(loss.starting_score(train.y, train.weights)).astype(np.float64)
-    n_outputs = len(start)
+def boost(train: Rows, valid: Rows | None, settings: GBDTSettings, run: Run) -> Forest:
+    """Grow the trees, on rows whose features are all numbers."""
+    edges = fit_bins(train.numbers, settings.max_bin, run.rng)
+    grower = new_grower(train, edges, settings)
 
-    training = TrainingBoard(train, edges, start, loss, settings)
-    validation = None if valid is None else Scoreboard.of(valid, edges, start, loss)
+    loss = settings.loss_for(train)
+    train_loss = LossOnRows(loss, train)
+    start = np.atleast_1d(loss.starting_score(train.y_by_output, train.weights)).astype(np.float64)
+    scores = np.repeat(start[:, None], len(train), axis=1)  # (outputs, rows)
+    validation = None if valid is None else Validation(valid, edges, start, loss)
 
     trees = []
-    with run.steps("trees", settings.stopping) as rounds:
+    with run.stage("trees", settings.n_estimators, settings.early_stopping_rounds) as rounds:
         for _ in rounds:
-            gradients = training.gradients()  # loss.derivatives(y, the scores so far)
+            gradients = train_loss.derivatives(scores)  # g and h: (outputs, rows, 2)
 
             shape = None
-            if settings.shares_splits(n_outputs):  # our addition: one search for all the classes
-                shape = training.grow_tree(blend(gradients, run.rng), run.rng)
+            if settings.shared_splits:  # our addition: one search for all the classes
+                shape = grow_on_sample(grower, blend(gradients, run.rng), settings, run.rng)
 
-            for output in range(n_outputs):
+            for output, own_gradients in enumerate(gradients):
                 if shape is None:
-                    tree = training.grow_tree(gradients[output], run.rng)
+                    tree = grow_on_sample(grower, own_gradients, settings, run.rng)
                 else:
-                    tree = training.with_own_values(shape, gradients[output])
+                    tree = with_own_values(shape, grower, own_gradients)
+                if loss.refits_leaves:  # Newton's step does not suit a loss such as a quantile's
+                    refit_leaves(tree, grower, train_loss, scores)
                 shrink(tree, settings.learning_rate, loss)
                 trees.append(tree)
 
-                training.add(tree, output)
+                grower.add_to(scores[output], tree)
                 if validation is not None:
-                    validation.add(tree, output)
+                    add_tree(tree, validation.bins, validation.scores[output])
 
             if validation is None:
-                rounds.record(training.mean_loss())
+                rounds.record(train_loss.mean(scores))
             else:
-                valid_score = validation.score(run.metric)
-                rounds.record(training.mean_loss(), validation.mean_loss(), valid_score)
+                rounds.record(train_loss.mean(scores), *validation.loss_and_metric(run.metric))
 
-    return Forest.of(edges, trees[: rounds.n_kept * n_outputs], start)
+    if settings.early_stopping_rounds is not None:  # the rounds after the best one are dropped
+        trees = trees[: rounds.best_step * len(start)]
+    return Forest.of(edges, trees, start)
+
+
+def new_grower(train: Rows, edges: Floats, settings: GBDTSettings) -> Grower:
+    n_features = train.numbers.shape[1]
+    settings.require_room(len(train), n_features)
+    bins = bin_for_training(train.numbers, edges)
+    features_per_tree = _count(n_features, settings.colsample_bytree)
+    return Grower(bins, settings.rules, features_per_tree, settings.directions(train))
+
+
+def grow_on_sample(
+    grower: Grower, gradients: Floats, settings: GBDTSettings, rng: np.random.Generator
+) -> Records:
+    """One tree, on a random share of the rows and of the features. gradients: (rows, 2)."""
+    n_rows, n_features = grower.bins.by_row.shape
+    rows = _draw(n_rows, settings.subsample, rng)
+    features = _draw(n_features, settings.colsample_bytree, rng)
+    if settings.rules.n_thresholds > 0:  # our addition: random thresholds
+        rng.random(out=grower.work.luck)
+    return grower.grow(gradients, rows, features)
 
 
 def shrink(tree: Records, learning_rate: float, loss: Loss) -> None:
@@ -82,9 +106,39 @@ def shrink(tree: Records, learning_rate: float, loss: Loss) -> None:
     tree["value"] *= learning_rate
 
 
-def hasty_loss(train: Sample, valid: Sample, loss: Loss, settings: GBDTSettings, run: Run) -> float:
+class Validation:
+    """The validation rows, and their scores under the trees so far: (outputs, rows)."""
+
+    def __init__(self, rows: Rows, edges: Floats, start: Floats, loss: Loss) -> None:
+        self.rows = rows
+        self.bins = to_bins(rows.numbers, edges)
+        self.scores = np.repeat(start[:, None], len(rows), axis=1)
+        self.link = loss.link
+        self.loss = LossOnRows(loss, rows)
+
+    def loss_and_metric(self, metric: EvalMetric | None) -> tuple[float, float]:
+        """The mean loss, and what a user's `eval_metric` says. With none, that is NaN."""
+        loss = self.loss.mean(self.scores)
+        if metric is None:
+            return loss, math.nan
+        return loss, metric.of_scores(self.rows.y, self.scores, self.link, self.rows.weight)
+
+
+def hasty_loss(train: Rows, valid: Rows, settings: GBDTSettings, run: Run) -> float:
     """The validation loss of a quick fit, which is enough to compare two sets of features."""
-    rate = 0.15 * settings.pace(train.n_outputs)
+    rate = 0.15 * settings.pace
     hasty = replace(settings, n_estimators=200, learning_rate=rate, early_stopping_rounds=20)
-    boost(train, valid, loss, hasty, run)
+    boost(train, valid, hasty, run)
     return run.stages["trees"].best_loss
+
+
+def _count(n: int, fraction: float) -> int:
+    return max(1, round(n * fraction))
+
+
+def _draw(n: int, fraction: float, rng: np.random.Generator) -> Ints:
+    """A random fraction of range(n), in rising order."""
+    if fraction >= 1:
+        return np.arange(n, dtype=np.uint32)
+    drawn = rng.choice(n, _count(n, fraction), replace=False, shuffle=False)
+    return np.sort(drawn.astype(np.uint32))

@@ -15,7 +15,8 @@ from tinygbm.bin import Binned
 from tinygbm.departures.monotone import Monotone, bound_children
 from tinygbm.histogram import G, H, build_histogram, empty_histograms, subtract_histogram
 from tinygbm.partition import partition
-from tinygbm.runtime import Floats, Ints, Records, kernel, share, team_kernel
+from tinygbm.predict import add_tree
+from tinygbm.runtime import Floats, Ints, Records, kernel, share, team_kernel, thread_count
 from tinygbm.split import SPLIT, Rules, best_splits, leaf_weight
 from tinygbm.tree import LEAF, NODE
 
@@ -68,6 +69,32 @@ def workspace(
         luck=np.full((n_nodes, n_features), 0.5),
         monotone=None if directions is None else Monotone.of(directions, n_nodes),
     )
+
+
+class Grower:
+    """Grows one tree after another on the same binned rows, in one workspace."""
+
+    def __init__(
+        self, bins: Binned, rules: Rules, features_per_tree: int, directions: Ints | None = None
+    ) -> None:
+        self.bins = bins
+        self.rules = rules.typed()
+        self.work = workspace(len(bins.by_row), features_per_tree, self.rules, directions)
+        self.rows = np.empty(0, np.uint32)  # of the latest tree, sorted by leaf
+
+    def grow(self, gradients: Floats, rows: Ints, features: Ints) -> Records:
+        """A tree on some of the rows and of the features. gradients: (all rows, 2)."""
+        self.rows = rows.astype(np.uint32)  # a copy, which `grow` is free to reorder
+        return grow(
+            thread_count(), self.bins, features, self.rows, gradients, self.rules, self.work
+        )
+
+    def add_to(self, scores: Floats, tree: Records) -> None:
+        """Add a tree that has the latest one's splits to the scores of all the rows: (rows,)."""
+        if len(self.rows) == len(scores):
+            add_leaf_values(thread_count(), tree, self.work.buds, self.rows, scores)
+        else:
+            add_tree(tree, self.bins.by_feature, scores)
 
 
 @kernel

@@ -2,10 +2,22 @@
 
 import numpy as np
 
-from tinygbm.losses import Leaves, Loss
+from tinygbm.departures.monotone import enforce
+from tinygbm.grow import Grower
+from tinygbm.losses import Leaves, Loss, LossOnRows
 from tinygbm.predict import sweep
 from tinygbm.runtime import Floats, Ints, Records
 from tinygbm.tree import LEAF
+
+
+def refit_leaves(tree: Records, grower: Grower, loss: LossOnRows, scores: Floats) -> None:
+    """Put the loss's own steps in the place of Newton's. scores: (1, rows), before this tree."""
+    y, raw = loss.targets_and_scores(scores, slice(None))
+    weight = np.ones(len(y)) if loss.weight is None else loss.weight
+    leaves = leaves_of(tree, grower.bins.by_feature)
+    set_leaves(tree, own_steps(loss.loss, y, raw, weight, leaves, grower.rules.reg_lambda))
+    if grower.work.monotone is not None:
+        enforce(tree, grower.work.monotone.directions)
 
 
 def leaves_of(tree: Records, bins: Ints) -> Leaves:

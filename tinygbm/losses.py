@@ -4,13 +4,15 @@ A row's raw score is the sum of the trees' values, before it is turned into a pr
 probability. Boosting needs only a loss's first two derivatives with respect to that score.
 """
 
-from typing import NamedTuple
+import math
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from tinygbm.line_search import quantiles
-from tinygbm.runtime import Floats, Ints
+from tinygbm.runtime import Floats, Ints, map_threads
 from tinygbm.tabular.links import TO_RAW, sigmoid, softmax
+from tinygbm.tabular.rows import Rows
 
 __all__ = [
     "AbsoluteLoss",
@@ -25,6 +27,8 @@ __all__ = [
     "SquaredLoss",
     "TweedieLoss",
 ]
+
+CHUNK_SCORES = 65_536  # NumPy makes a pass per operation, which is cheap while they stay cached
 
 
 class Leaves(NamedTuple):
@@ -246,3 +250,73 @@ LOSSES: dict[str, Loss] = {
     "gamma": GammaLoss(),
     "tweedie": TweedieLoss(),
 }
+
+
+class LossOnRows:
+    """A loss together with some rows' targets and weights. It takes their scores: (outputs, rows).
+
+    It works on a chunk of the rows at a time, and on several threads.
+    """
+
+    def __init__(self, loss: Loss, rows: Rows) -> None:
+        self.loss = loss
+        self.y: Floats = rows.y_by_output.astype(loss.dtype, copy=False)
+        self.weight = rows.weight
+
+    def mean(self, scores: Floats) -> float:
+        def summed(chunk: slice) -> float:
+            losses = self.loss.value(*self.targets_and_scores(scores, chunk))
+            return float(losses.sum() if self.weight is None else losses @ self.weight[chunk])
+
+        total_weight = scores.shape[1] if self.weight is None else self.weight.sum()
+        return sum(map_threads(summed, _chunks(scores))) / float(total_weight)
+
+    def derivatives(self, scores: Floats) -> Floats:
+        """Each row's g and h, side by side, times its weight: (outputs, rows, 2)."""
+        gradients = np.empty((*scores.shape, 2), np.float32)
+
+        def fill(chunk: slice) -> None:
+            g, h = self.loss.derivatives(*self.targets_and_scores(scores, chunk))
+            gradients[:, chunk, 0] = g
+            gradients[:, chunk, 1] = h
+            if self.weight is not None:
+                gradients[:, chunk] *= self.weight[chunk, None]
+
+        map_threads(fill, _chunks(scores))
+        return gradients
+
+    def targets_and_scores(self, scores: Floats, chunk: slice) -> tuple[Floats, Floats]:
+        """Both in the shape and the type that the loss takes."""
+        y = self.y[..., chunk]
+        return y, np.array(scores[:, chunk], y.dtype).reshape(y.shape)
+
+
+def _chunks(scores: Floats) -> list[slice]:
+    """Equal stretches of the rows. Their number is even, or 1, so that threads get equal shares."""
+    n_rows = scores.shape[1]
+    n_chunks = 1 if scores.size <= CHUNK_SCORES else 2 * math.ceil(scores.size / (2 * CHUNK_SCORES))
+    return [slice(n_rows * k // n_chunks, n_rows * (k + 1) // n_chunks) for k in range(n_chunks)]
+
+
+def suitable_loss(loss: Any, rows: Rows) -> Loss:
+    """This loss, or for None the usual one. Raises ValueError if it does not suit the targets."""
+    usual: Loss = SquaredLoss()
+    if rows.n_classes:
+        usual = LogisticLoss() if rows.n_classes == 2 else SoftmaxLoss()
+    if loss is None:
+        return usual
+
+    name = type(loss).__name__
+    if not isinstance(loss, Loss):
+        raise TypeError(f"trees need a tinygbm.Loss, with `derivatives`, and not a {name}")
+    links = [usual.link] if rows.n_classes else ["identity", "log"]
+    if loss.link not in links:
+        task = f"{rows.n_classes} classes" if rows.n_classes else "regression"
+        raise ValueError(f"a loss for {task} needs a link in {links}, but {name} has {loss.link!r}")
+    if loss.link == "log" and rows.y.min() < 0:
+        raise ValueError(f"{name} is for counts or amounts, but y has negative values")
+    if isinstance(loss, GammaLoss) and rows.y.min() == 0:
+        raise ValueError('GammaLoss needs every y above 0. With zeros, use loss="tweedie"')
+    if loss.refits_leaves and rows.n_outputs > 1:
+        raise ValueError(f"{name} has leaf_steps, which is not for more than two classes")
+    return loss

@@ -1,13 +1,14 @@
 """A fitted GBDT."""
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from tinygbm.categories.encodings import Encoder
 from tinygbm.predict import Forest
 from tinygbm.runtime import Floats
 from tinygbm.tabular.rows import Rows
 
-__all__ = ["TreeModel"]
+__all__ = ["GBDTFit", "TreeModel"]
 
 
 @dataclass
@@ -22,5 +23,12 @@ class TreeModel:
         return self.forest.scores(self.encoder.transform(rows))
 
     def offset(self, x: Floats) -> Floats | float:
-        """The part of the scores that is not the forest's. Only `explain.one_class` has any."""
+        """The part of the scores that is not the forest's. A fitted GBDT has none."""
         return 0.0
+
+
+class GBDTFit(NamedTuple):
+    """What `fit_gbdt` returns."""
+
+    model: TreeModel
+    x: Floats  # the training rows exactly as the trees saw them: (rows, features)

@@ -226,3 +226,12 @@ def _leaf_numbers(
             descend(tree, bins, first, at)
             for i in range(len(at)):
                 leaves[first + i, t] = tree[at[i]]["leaf"]
+
+
+def add_tree(tree: Records, bins: Ints, scores: Floats) -> None:
+    """Send every row down one tree, and add the value of its leaf to its score.
+
+    bins: (features, rows). scores: (rows,).
+    """
+    roots = np.array([0, len(tree)], np.int64)
+    add_trees(thread_count(), tree, roots, bins, scores[None])

@@ -1,67 +1,169 @@
-"""What `fit_gbdt` can be told."""
+"""What `fit_gbdt` can be told, and what a setting of None comes to on a given table."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+import copy
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Any, TypeVar
 
 import numpy as np
 
-from tinygbm.losses import GammaLoss, LogisticLoss, Loss, SoftmaxLoss, SquaredLoss
+from tinygbm.categories.encodings import ENCODINGS
+from tinygbm.categories.keys import Combinations
+from tinygbm.departures.monotone import directions_of, require_constrainable
+from tinygbm.departures.pairs import Pair
+from tinygbm.losses import LOSSES, HuberLoss, Loss, QuantileLoss, TweedieLoss, suitable_loss
+from tinygbm.model import GBDTFit, TreeModel
+from tinygbm.parameters import GBDTParameters
 from tinygbm.runtime import Ints
 from tinygbm.split import Rules
-from tinygbm.tabular.progress import Stopping
+from tinygbm.tabular.holdout import Split
+from tinygbm.tabular.options import Auto, check_options, option
 from tinygbm.tabular.rows import Rows
+from tinygbm.tabular.run import Run
+from tinygbm.units import free_of_units
+
+MOST_ROUNDS = 2000  # with early stopping
+FIXED_ROUNDS = 200  # without it
+OPEN_ENDED_ROUNDS = 500  # at least
+FEW_CLASSES = 10  # up to this many, each class is better off with splits of its own
 
 HISTOGRAM_BYTES = 256 * 4 * 8  # of one feature: its bins, with four sums each
 MAX_HISTOGRAM_GIB = 8
-USUAL_RULES = Rules(num_leaves=31, min_child_samples=10, reg_lambda=5.0)
+
+T = TypeVar("T")
 
 
-@dataclass(frozen=True, kw_only=True)
-class GBDTSettings:
-    """The names are those of the estimator's parameters, but nothing here depends on the table.
+def _are_encodings(value: Any) -> bool:
+    names = [value] if isinstance(value, str) else value
+    if not isinstance(names, list | tuple) or len(names) == 0:
+        return False
+    return all(name in ENCODINGS for name in names)
 
-    `GBDTRegressor().settings(split)` gives the values that the estimator would use.
+
+@dataclass(kw_only=True, eq=False)
+class GBDTSettings(GBDTParameters):
+    """All the estimator's parameters for its trees, with the same defaults. And these:
+
+    encodings: the estimator's `category_encoding`.
+    rules: what one tree may look like, as `grow` takes it, in place of `num_leaves` and its kin.
+    combinations, pairs: the ones to use, in place of a search for them.
     """
 
-    loss: Loss | None = None  # None is the usual loss for the target
-    rules: Rules = USUAL_RULES  # what each tree may look like
-    n_estimators: int = 100  # the most rounds of boosting
-    learning_rate: float = 0.1  # the share of each tree that is added to the scores
-    early_stopping_rounds: int | None = None  # how long to wait for a better validation loss
-    max_bin: int = 255  # bins for each feature
-    subsample: float = 1.0  # the share of the rows that each tree sees
-    colsample_bytree: float = 1.0  # and the share of the features
-    encodings: Sequence[str] = ("mean", "count")  # see `categories.encodings`
-    n_combinations: int = 0  # the most combinations of columns
-    refit_all_rounds: bool = False  # a refit also grows the rounds that early stopping dropped
+    encodings: str | Sequence[str] | Auto = option(
+        None,
+        f"some of {ENCODINGS}",
+        _are_encodings,
+        about='How categories become numbers: one or more of `"mean"`, `"ordered"`, '
+        '`"detrended"`, `"count"` and `"binary"`. `None` is `("mean", "count")`, or '
+        '`("detrended", "count")` with `validation="tail"`.',
+    )
+    rules: Rules | Auto = None
+    combinations: Combinations | None = None
+    pairs: list[Pair] | None = None
 
-    # See `departures`.
-    n_pairs: int = 0  # the most sums and differences of two numbers
-    shared_splits: bool = False  # whether the classes' trees of a round ask the same questions
-    # By a number's position among the rows' numbers: 1 if the score must rise with it, or −1.
-    monotone_constraints: Mapping[int, int] = field(default_factory=dict)
+    def __post_init__(self) -> None:
+        check_options(self)
 
-    def shares_splits(self, n_outputs: int) -> bool:
-        return self.shared_splits and n_outputs > 1
+    def for_rows(self, train: Rows, valid: Rows | None) -> "GBDTSettings":
+        """A copy in which each None is settled. Raises ValueError if it does not suit the rows."""
+        settled = copy.copy(self)
+        stops_early = valid is not None and self.early_stopping_rounds is not None
+        settled.n_estimators = self.n_estimators or (MOST_ROUNDS if stops_early else FIXED_ROUNDS)
 
-    def pace(self, n_outputs: int) -> float:
-        """A factor for the learning rate. Shared splits fit a class less, so it can take more."""
-        return 2.5 if self.shares_splits(n_outputs) else 1.0
+        # Random thresholds and shared splits make each tree weaker, and pay only if there can be
+        # many. Pairs need validation rows to judge them. So any other fit is plain boosting, and
+        # so is one whose trees are to follow the caller's own rules.
+        has_many_rounds = settled.n_estimators >= OPEN_ENDED_ROUNDS
+        open_ended = stops_early and has_many_rounds and self.rules is None
+        settled.rules = self.rules or self._rules_for(train, open_ended)
+        settled.n_pairs = _given(self.n_pairs, 12 if open_ended else 0)
+        has_many_classes = train.n_classes > FEW_CLASSES
+        is_wanted = _given(self.shared_splits, open_ended and has_many_classes)
+        settled.shared_splits = is_wanted and train.n_outputs > 1
 
-    def directions(self, n_features: int) -> Ints | None:
-        """The monotone constraint of each feature, or None if there are none."""
-        if not self.monotone_constraints:
-            return None
-        return np.array([self.monotone_constraints.get(j, 0) for j in range(n_features)], np.int64)
+        settled.learning_rate = self.learning_rate or settled._usual_rate(train)
+        settled.colsample_bytree = self.colsample_bytree or _usual_colsample(train, open_ended)
+        encodings = self.encodings or ("detrended" if train.in_time_order else "mean", "count")
+        settled.encodings = [encodings] if isinstance(encodings, str) else encodings
+        settled.loss = self._named_loss(train) if isinstance(self.loss, str) else self.loss
+
+        # Refuse before any work is done.
+        suitable_loss(settled.loss, train)
+        if valid is not None:
+            suitable_loss(settled.loss, valid)
+        if self.monotone_constraints:
+            require_constrainable(self.monotone_constraints, train)
+        settled.require_room(len(train), train.n_columns)
+        return settled
+
+    def for_refit(self, first: GBDTFit, split: Split[Rows], run: Run) -> "GBDTSettings":
+        return self.like(first.model, split, run)
+
+    def like(self, model: TreeModel, split: Split[Rows], run: Run) -> "GBDTSettings":
+        """The settings of a first fit, with the number of rounds and the features that it chose."""
+        n_rounds = model.forest.n_rounds
+        if split.train.in_time_order:
+            # When the last rows differ from the earlier ones, early stopping ends too soon. The
+            # refit learns those last rows too, so it also grows the rounds that were dropped.
+            n_rounds = run.stages["trees"].step
+        return replace(
+            self.for_rows(split.train, split.valid),
+            n_estimators=n_rounds,
+            combinations=model.encoder.combinations,
+            pairs=model.encoder.pairs,
+        )
+
+    def _rules_for(self, train: Rows, open_ended: bool) -> Rules:
+        min_child_samples = _given(self.min_child_samples, min(10, len(train) // 10))
+        # λ competes with h. With many classes most probabilities are near 0, and so are their h.
+        usual_lambda = 1.0 if train.n_outputs > 1 else 5.0
+        return Rules(
+            num_leaves=self.num_leaves,
+            max_depth=self.max_depth or -1,
+            min_child_samples=max(min_child_samples, 1),
+            min_child_weight=self.min_child_weight,
+            reg_lambda=_given(self.reg_lambda, usual_lambda),
+            gamma=self.gamma,
+            n_thresholds=_given(self.n_thresholds, 3 if open_ended else 0),
+        )
+
+    def _usual_rate(self, train: Rows) -> float:
+        """Larger tables take longer steps, to keep their time down. So do fits of few rounds."""
+        for_these_rows = max(0.03 * math.sqrt(len(train) / 50_000), 0.015)
+        if self.rules.n_thresholds > 0:  # such a tree fits the noise less, so more of it is taken
+            for_these_rows = max(1.5 * for_these_rows, 0.0375)
+        for_these_rounds = 6 / self.n_estimators
+        return min(max(for_these_rows, for_these_rounds), 0.1) * self.pace
+
+    def _named_loss(self, train: Rows) -> Loss:
+        if self.loss == "softmax" and train.n_classes == 2:
+            return LOSSES["logistic"]  # the same model, with half as many trees
+        if self.loss == "quantile":
+            return QuantileLoss(self.alpha)
+        if self.loss == "huber":
+            return HuberLoss(self.huber_delta or _usual_huber_delta(train))
+        if self.loss == "tweedie":
+            return TweedieLoss(self.tweedie_power)
+        return LOSSES[str(self.loss)]
+
+    # The rest is for settings that are settled.
 
     @property
-    def stopping(self) -> Stopping:
-        return Stopping(
-            most_steps=self.n_estimators,
-            patience=self.early_stopping_rounds,
-            keep_best=self.early_stopping_rounds is not None,
-            replay_all=self.refit_all_rounds,
-        )
+    def pace(self) -> float:
+        """A factor for the learning rate. Shared splits fit a class less, so it can take more."""
+        return 2.5 if self.shared_splits else 1.0
+
+    def loss_for(self, rows: Rows) -> Loss:
+        """The loss to minimise. The fit must be the same whether y is in cents or in dollars."""
+        loss = suitable_loss(self.loss, rows)
+        return loss if self.loss is None else free_of_units(loss, rows)
+
+    def directions(self, rows: Rows) -> Ints | None:
+        """The monotone constraint of each of the rows' numbers, or None if there are none."""
+        if not self.monotone_constraints:
+            return None
+        return directions_of(self.monotone_constraints, rows)
 
     def require_room(self, n_rows: int, n_features: int) -> None:
         """Each leaf of a growing tree keeps a histogram of every feature that the tree may use."""
@@ -75,37 +177,20 @@ class GBDTSettings:
                 f"lower it to {MAX_HISTOGRAM_GIB * 2**30 // bytes_per_leaf:,} or less"
             )
 
-    def loss_for(self, rows: Rows) -> Loss:
-        """The loss to minimise. Raises ValueError if the one that is set does not suit the rows."""
-        usual = usual_loss(rows.n_classes)
-        if self.monotone_constraints and rows.n_outputs > 1:
-            raise ValueError(
-                f"monotone_constraints need one score to rise or fall, but y has {rows.n_classes} "
-                "classes"
-            )
-        if self.loss is None:
-            return usual
 
-        name = type(self.loss).__name__
-        if not isinstance(self.loss, Loss):
-            raise TypeError(f"trees need a tinygbm.Loss, with `derivatives`, and not a {name}")
-        links = [usual.link] if rows.n_classes else ["identity", "log"]
-        if self.loss.link not in links:
-            task = f"{rows.n_classes} classes" if rows.n_classes else "regression"
-            raise ValueError(
-                f"a loss for {task} needs a link in {links}, but {name} has {self.loss.link!r}"
-            )
-        if self.loss.link == "log" and rows.y.min() < 0:
-            raise ValueError(f"{name} is for counts or amounts, but y has negative values")
-        if isinstance(self.loss, GammaLoss) and rows.y.min() == 0:
-            raise ValueError('GammaLoss needs every y above 0. With zeros, use loss="tweedie"')
-        if self.loss.refits_leaves and rows.n_outputs > 1:
-            raise ValueError(f"{name} has leaf_steps, which is not for more than two classes")
-        return self.loss
+def _given(value: T | None, default: T) -> T:
+    return default if value is None else value
 
 
-def usual_loss(n_classes: int) -> Loss:
-    """`n_classes` is 0 if the target is a number."""
-    if n_classes == 0:
-        return SquaredLoss()
-    return LogisticLoss() if n_classes == 2 else SoftmaxLoss()
+def _usual_colsample(train: Rows, open_ended: bool) -> float:
+    """The features that are made from categories overlap, so a tree needs only some of them."""
+    if train.fields:
+        return 0.3
+    return 0.6 if open_ended else 1.0
+
+
+def _usual_huber_delta(train: Rows) -> float:
+    """Half of a target's typical distance from the median target, which outliers do not move."""
+    distances = np.abs(train.y - np.median(train.y))
+    apart = distances[distances > 0]  # most targets may be the very same, such as 0
+    return 0.5 * float(np.median(apart)) if len(apart) else 1.0

@@ -207,7 +207,8 @@ def best_splits(
     for k in range(len(features)):
         feature = features[k]
         n_thresholds = running_sums(histogram[k, : n_bins[feature]], left)
-        n_thresholds = keep_random_thresholds(left, n_thresholds, rules.n_thresholds, luck[k])
+        if rules.n_thresholds > 0:  # our addition
+            n_thresholds = keep_random_thresholds(left, n_thresholds, rules.n_thresholds, luck[k])
         gains = scratch[:n_thresholds]
         missing = (histogram[k, MISSING, G], histogram[k, MISSING, H], histogram[k, MISSING, COUNT])
 

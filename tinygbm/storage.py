@@ -3,7 +3,7 @@
 import numpy as np
 
 from tinygbm.bin import N_BINS
-from tinygbm.categories.encodings import Encoder, Lookup
+from tinygbm.categories.encodings import Encoder, Evidence, Lookup
 from tinygbm.categories.keys import KINDS_OF_PART, KeyMaker, Part
 from tinygbm.departures.pairs import Pair
 from tinygbm.model import TreeModel
@@ -41,6 +41,7 @@ def tree_model_state(model: TreeModel) -> State:
                 {"first": pair.first, "second": pair.second, "weight": pair.weight}
                 for pair in model.encoder.pairs
             ],
+            "evidence": _evidence_state(model.encoder.evidence),
         },
         "forest": forest_state(model.forest),
         "link": model.link,
@@ -57,8 +58,11 @@ def read_tree_model(section: Section) -> TreeModel:
         Pair(pair.whole("first"), pair.whole("second"), pair.number("weight"))
         for pair in encoder.sections("pairs")
     ]
+    evidence = None
+    if not encoder.is_none("evidence"):
+        evidence = _read_evidence(encoder.section("evidence"), lookups)
     model = TreeModel(
-        Encoder(key_maker, lookups, pairs),
+        Encoder(key_maker, lookups, pairs, evidence),
         read_forest(section.section("forest")),
         section.text("link", among=TO_MEAN),
         section.number("learning_rate"),
@@ -90,6 +94,35 @@ def _read_lookup(section: Section) -> Lookup:
     keys = section.array("keys", np.uint64, None)
     features = section.array("features", np.float64, len(names), len(keys) + 1)
     return Lookup(combination, names, keys, features)
+
+
+def _evidence_state(evidence: Evidence | None) -> State | None:
+    if evidence is None:
+        return None
+    return {
+        "lookups": [{"weights": weights} for weights in evidence.weights],
+        "n_rows": evidence.n_rows,
+        "mean_weight": evidence.mean_weight,
+        "level": evidence.level,
+        "codes": evidence.codes,
+    }
+
+
+def _read_evidence(section: Section, lookups: list[Lookup]) -> Evidence:
+    sections = section.sections("lookups")
+    section.require(len(sections) == len(lookups), "needs weights for each of the lookups")
+    weights = [
+        saved.array("weights", np.float64, len(lookup.keys) + 1)
+        for saved, lookup in zip(sections, lookups, strict=True)
+    ]
+    codes = section.array("codes", np.float64, None, None)
+    return Evidence(
+        weights,
+        n_rows=section.whole("n_rows", low=1),
+        mean_weight=section.number("mean_weight"),
+        level=section.array("level", np.float64, len(codes)),
+        codes=codes,
+    )
 
 
 def forest_state(forest: Forest) -> State:

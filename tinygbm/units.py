@@ -15,7 +15,7 @@ import numpy as np
 from tinygbm.line_search import search_steps
 from tinygbm.losses import Leaves, Loss, SquaredLoss
 from tinygbm.runtime import Floats
-from tinygbm.sample import Sample
+from tinygbm.tabular.rows import Rows
 
 __all__ = ["free_of_units"]
 
@@ -23,19 +23,19 @@ N_STARTING_SEARCHES = 4  # each begins where the last one ended, and so is more 
 TINY = 1e-300
 
 
-def free_of_units(loss: Loss, sample: Sample) -> Loss:
+def free_of_units(loss: Loss, rows: Rows) -> Loss:
     """The loss as boosting should see it on these rows. Its value is not changed."""
     if loss.link not in ("identity", "log") or type(loss) is SquaredLoss or loss.refits_leaves:
         return loss
-    y: Floats = sample.y.astype(loss.dtype)
-    raw = np.full_like(y, loss.starting_score(y, sample.weights))
+    y: Floats = rows.y.astype(loss.dtype)
+    raw = np.full_like(y, loss.starting_score(y, rows.weights))
     if loss.link == "log":
         _, h = loss.derivatives(y, raw)
-        return Rescaled(loss, unit=float(np.average(h, weights=sample.weights)))
+        return Rescaled(loss, unit=float(np.average(h, weights=rows.weights)))
     if _is_a_parabola(loss, y, raw):
         return loss
     g, _ = loss.derivatives(y, raw)
-    return Searched(loss, unit=float(np.average(np.abs(g), weights=sample.weights)))
+    return Searched(loss, unit=float(np.average(np.abs(g), weights=rows.weights)))
 
 
 def _is_a_parabola(loss: Loss, y: Floats, raw: Floats) -> bool:
@@ -94,7 +94,7 @@ class Searched(Rescaled):
         return search_steps(slopes_at, leaves.n_leaves, guess=typical_error)
 
 
-def leads_by(margin: float, better: float, worse: float, sample: Sample, loss: Loss) -> bool:
+def leads_by(margin: float, better: float, worse: float, rows: Rows, loss: Loss) -> bool:
     """Whether one mean loss on these rows is below another, by a share `margin` of that one.
 
     With a log link, even a perfect prediction has a loss, which depends on the unit. It is taken
@@ -102,6 +102,6 @@ def leads_by(margin: float, better: float, worse: float, sample: Sample, loss: L
     """
     perfect = 0.0
     if loss.link == "log":
-        exact_scores = np.log(np.maximum(sample.y, TINY))
-        perfect = float(np.average(loss.value(sample.y, exact_scores), weights=sample.weights))
+        exact_scores = np.log(np.maximum(rows.y, TINY))
+        perfect = float(np.average(loss.value(rows.y, exact_scores), weights=rows.weights))
     return worse - better >= margin * abs(worse - perfect)

@@ -211,7 +211,7 @@ for name, (our_optimiser, their_optimiser) in pairs.items():
     objective = nn.MeanLoss(theirs, nn.SquaredLoss())
     for epoch in range(3):
         train_epoch(ours, nn.SquaredLoss(), x, y, our_optimiser, 32, np.random.default_rng(epoch))
-        nn.train_epoch(objective, (x, y), their_optimiser, 32, np.random.default_rng(epoch))
+        nn.train_epoch(objective, nn.Batch(x, y), their_optimiser, 32, np.random.default_rng(epoch))
     gaps[name] = np.abs(ours(x) - theirs(x)).max()
     print(f"{name}: largest difference {gaps[name]:.0e}")
 
@@ -350,7 +350,7 @@ assert np.allclose(d_column, d_library) and np.allclose(d_column, [2, -2, 0, 0],
 # ## The library's code
 
 # %%
-show_source(nn.train_epoch)
+show_source(nn.train_epoch, nn.train_step)
 
 # %% [markdown]
 # This is our loop, but the network and its loss come joined as one layer, the *objective*: as in
@@ -384,7 +384,8 @@ def validation_curve(inputs, optimiser, n_epochs, every=2, **options):
     objective = nn.MeanLoss(network, loss)
     curve = []
     for _ in range(n_epochs):
-        nn.train_epoch(objective, (inputs[::every], targets[::every]), optimiser, 250, rng)
+        data = nn.Batch(inputs[::every], targets[::every])
+        nn.train_epoch(objective, data, optimiser, 250, rng)
         curve.append(loss.value(targets[1::2], network(inputs[1::2])).mean())
     return np.array(curve)
 

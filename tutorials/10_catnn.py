@@ -249,7 +249,7 @@ our_loss = 0.5 * np.mean((scores - y) ** 2)
 objective = nn.MeanLoss(nn.FM(n_ids, dim, rng, scale=0.3), nn.SquaredLoss())
 optimizer = nn.SGD(0.1)
 for _ in range(1000):
-    fm_loss = nn.train_epoch(objective, (nn.Bags.of(ids), y), optimizer, 8, rng)
+    fm_loss = nn.train_epoch(objective, nn.Batch(nn.Bags.of(ids), y), optimizer, 8, rng)
 print(f"loss of the FM: {fm_loss:.3f}; loss of our CatNN: {our_loss:.3f}")
 
 # %% tags=["check"]

@@ -453,7 +453,8 @@ new_L = np.eye(8)[tree.apply(train + two_hours)[:, 0]]
 new_test_leaves = tree.apply(test + two_hours)[:, 0]
 
 before = agreement(student(test_inputs), new_test_leaves)
-nn.train_epoch(structure_loss(student), (standardise(train), new_L), nn.AdamW(3e-3), 128, rng)
+data = nn.Batch(standardise(train), new_L)
+nn.train_epoch(structure_loss(student), data, nn.AdamW(3e-3), 128, rng)
 after = agreement(student(test_inputs), new_test_leaves)
 print(f"before: {before:.1%}, after: {after:.1%}")
 

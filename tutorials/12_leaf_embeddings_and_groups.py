@@ -414,7 +414,7 @@ def distil_forest(recipes, rng):
         objective = nn.MeanLoss(network.body, nn.SquaredLoss())
         optimiser = nn.AdamW(3e-3)
         for _ in range(20):
-            nn.train_epoch(objective, (train, targets), optimiser, 128, rng)
+            nn.train_epoch(objective, nn.Batch(train, targets), optimiser, 128, rng)
         students.append(network)
     return GBDT2NN(students, start=forest.start[0] / unit)
 

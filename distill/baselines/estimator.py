@@ -1,20 +1,31 @@
-"""The paper's network baselines as estimators."""
+"""The paper's baselines as estimators."""
 
+import copy
 from dataclasses import dataclass
 from typing import Any, TypeVar
 
-from distill.baselines.networks import ARCHITECTURES, BaselineSettings, fit_baseline
-from distill.fit import update
+from distill.baselines.leaf_refit import refit_leaves
+from distill.baselines.networks import (
+    BaselineParameters,
+    BaselineSettings,
+    fit_baseline,
+    update_baseline,
+)
 from distill.published import catnn_parameters
 from nn.dense import Offset
 from nn.estimator import NetworkEstimator
 from nn.storage.layers import LayerReader
 from nn.storage.model import network_state, read_network
 from nn.training.model import NetworkModel
+from nn.training.online import online_rng
+from tinygbm.estimator import GBDT
+from tinygbm.parameters import GBDTParameters
+from tinygbm.runtime import Floats, threads
+from tinygbm.settings import GBDTSettings
 from tinygbm.tabular.estimator.documenting import documented
 from tinygbm.tabular.estimator.tasks import Classifier, Regressor
 from tinygbm.tabular.holdout import Split
-from tinygbm.tabular.options import choice, flag, real, whole, widths
+from tinygbm.tabular.options import check_options, values_of
 from tinygbm.tabular.refit import fit_and_refit
 from tinygbm.tabular.rows import Rows
 from tinygbm.tabular.run import Run
@@ -24,32 +35,8 @@ Self = TypeVar("Self", bound="CatNN")
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
-class CatNN(NetworkEstimator):
-    """A network that reads every column as ids, with no trees.
-
-    Parameters
-    ----------
-    architecture : str
-        Which network: `"deepfm"`, `"linear"`, `"fm"` (a factorization machine), `"wide_deep"` or
-        `"pnn"` (a product-based network).
-    embedding_dim : int
-        The length of the vector that is learnt for each id.
-    hidden : tuple of int
-        The widths of the hidden layers, in the architectures that have them.
-    n_bins : int
-        Each number is cut into this many quantile bins, which are embedded like ids.
-    dropout : float
-        The rate of dropout in the linear and pairwise terms. In `"pnn"` it is in the hidden layers.
-    batch_norm : bool
-        Whether the hidden layers have batch norm.
-    """
-
-    architecture: str = choice(*ARCHITECTURES)
-    embedding_dim: int = whole(8)
-    hidden: tuple[int, ...] = widths((32, 32))
-    n_bins: int = whole(32, 2, 255)
-    dropout: float = real(0.0, "[0, 1)")
-    batch_norm: bool = flag(False)
+class CatNN(BaselineParameters, NetworkEstimator):
+    """A network that reads every column as ids, with no trees."""
 
     model_class = NetworkModel
     model_per_class = False
@@ -61,23 +48,15 @@ class CatNN(NetworkEstimator):
         """A baseline with the settings of the DeepGBM paper's Tables 6 and 7, for one data set."""
         return cls(**catnn_parameters(name, architecture)).set_params(**changes)
 
-    def fit_model(self, split: Split, run: Run) -> NetworkModel:
+    def fit_model(self, split: Split[Rows], run: Run) -> NetworkModel:
         return fit_and_refit(fit_baseline, split, self.settings(split), run)
 
     def update_model(self, model: NetworkModel, rows: Rows) -> None:
-        update(model, rows, self.training(), self.seed())
+        update_baseline(model, rows, self, online_rng(model, self.seed()))
 
-    def settings(self, split: Split) -> BaselineSettings:
+    def settings(self, split: Split[Rows]) -> BaselineSettings:
         """The parameters as the plain training function takes them."""
-        return BaselineSettings(
-            architecture=self.architecture,
-            embedding_dim=self.embedding_dim,
-            hidden=self.hidden,
-            n_bins=self.n_bins,
-            dropout=self.dropout,
-            batch_norm=self.batch_norm,
-            training=self.training(),
-        )
+        return BaselineSettings(**values_of(self, BaselineParameters))
 
     def model_state(self, model: NetworkModel) -> State:
         return network_state(model)
@@ -99,3 +78,36 @@ class CatNNRegressor(CatNN, Regressor):
     """DeepFM, or a linear model, FM, Wide&Deep or PNN, for a number."""
 
     saved_as = "CatNNRegressor"
+
+
+class LeafRefit:
+    """A copy of a fitted GBDT, as `gbdt`, that takes batches.
+
+    Each leaf keeps `decay` of its value, and takes the rest from the value that the batch alone
+    would give it.
+    """
+
+    def __init__(self, gbdt: GBDT, decay: float = 0.9) -> None:
+        if not 0 <= decay <= 1:
+            raise ValueError(f"decay must be a number in [0, 1], not {decay!r}")
+        gbdt.require_fit()
+        self.gbdt: Any = copy.deepcopy(gbdt)
+        self.decay = decay
+        if gbdt.is_classifier:
+            self.classes_ = gbdt.classes_
+
+    def partial_fit(self, X: Any, y: Any, sample_weight: Any = None) -> "LeafRefit":
+        """Boost again on the batch, with the old splits."""
+        gbdt = self.gbdt
+        check_options(gbdt)
+        rows = gbdt.read_labelled(X, y, sample_weight)
+        settings = GBDTSettings(**values_of(gbdt, GBDTParameters)).for_rows(rows, None)
+        with threads(gbdt.n_jobs):
+            gbdt.model_.forest = refit_leaves(gbdt.model_, rows, settings, self.decay)
+        return self
+
+    def predict(self, X: Any) -> Any:
+        return self.gbdt.predict(X)
+
+    def predict_proba(self, X: Any) -> Floats:
+        return self.gbdt.predict_proba(X)

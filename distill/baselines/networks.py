@@ -4,7 +4,7 @@ They read only ids. So each number is cut into quantile bins, and each bin is on
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, replace
 
 from distill.catnn import catnn, deep, pairs
 from nn import FM, MLP, MeanLoss, Sequential
@@ -14,8 +14,11 @@ from nn.products import OuterProduct
 from nn.training.epochs import Trainer
 from nn.training.id_columns import IdColumns
 from nn.training.model import NetworkModel
+from nn.training.online import train_online
 from nn.training.scale import Scale
 from nn.training.settings import Training
+from tinygbm.tabular.holdout import Split
+from tinygbm.tabular.options import choice, flag, real, whole, widths
 from tinygbm.tabular.rows import Rows
 from tinygbm.tabular.run import Run
 
@@ -54,15 +57,36 @@ def baseline(
     return FM(n_ids, dim, rng, terms, n_outputs=n_outputs, linear_dropout=dropout)
 
 
-@dataclass(frozen=True, kw_only=True)
-class BaselineSettings:
-    architecture: str
-    embedding_dim: int
-    hidden: Sequence[int]
-    n_bins: int
-    dropout: float = 0.0
-    batch_norm: bool = False
-    training: Training = field(default_factory=Training)
+@dataclass(kw_only=True, eq=False, repr=False)
+class BaselineParameters(Training):
+    architecture: str = choice(
+        *ARCHITECTURES,
+        about='Which network: `"deepfm"`, `"linear"`, `"fm"` (a factorization machine), '
+        '`"wide_deep"` or `"pnn"` (a product-based network).',
+    )
+    embedding_dim: int = whole(8, about="The length of the vector that is learnt for each id.")
+    hidden: tuple[int, ...] = widths(
+        (32, 32), about="The widths of the hidden layers, in the architectures that have them."
+    )
+    n_bins: int = whole(
+        32,
+        2,
+        255,
+        about="Each number is cut into this many quantile bins, which are embedded like ids.",
+    )
+    dropout: float = real(
+        0.0,
+        "[0, 1)",
+        about='The rate of dropout in the linear and pairwise terms. In `"pnn"` it is in the '
+        "hidden layers.",
+    )
+    batch_norm: bool = flag(False, about="Whether the hidden layers have batch norm.")
+
+
+@dataclass(kw_only=True, eq=False)
+class BaselineSettings(BaselineParameters):
+    def for_refit(self, first: NetworkModel, split: Split[Rows], run: Run) -> "BaselineSettings":
+        return replace(self, epochs=run.stages[self.architecture].best_step)
 
 
 def fit_baseline(
@@ -83,7 +107,13 @@ def fit_baseline(
     )
     model = NetworkModel(network=Offset(network), scale=scale, columns=columns)
 
-    trainer = Trainer(model, model.batch(train), valid, settings.training, run)
+    trainer = Trainer(model, model.batch(train), valid, settings, run)
     for _ in trainer.epochs(settings.architecture):
         trainer.train_epoch(MeanLoss(model.network, model.scale.loss))
     return model
+
+
+def update_baseline(model: NetworkModel, rows: Rows, training: Training, rng: Random) -> None:
+    """One pass over the new rows."""
+    model.add_ids(rows, rng)
+    train_online(model, MeanLoss(model.network, model.scale.loss), rows, training, rng)

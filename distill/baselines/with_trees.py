@@ -6,14 +6,11 @@ Nothing is distilled. The trees' score is a fixed input, so only CatNN, w₁ and
 from dataclasses import dataclass
 
 from distill.deepgbm import DeepGBMInput, DeepGBMNetwork
-from distill.explain.stages import measure_stages
-from distill.model import DeepGBMModel
+from distill.model import N_TYPICAL, DeepGBMModel
 from distill.settings import DeepGBMSettings
-from distill.typical import typical_rows
 from nn import Batch, MeanLoss
 from nn.training.epochs import Trainer
 from nn.training.scale import Scale
-from tinygbm.categories.running import RunningStatistics
 from tinygbm.fit import fit_gbdt
 from tinygbm.runtime import Floats
 from tinygbm.tabular.rows import Rows
@@ -30,7 +27,7 @@ def fit_trees_with_catnn(
     train: Rows, valid: Rows | None, settings: DeepGBMSettings, run: Run
 ) -> TreesWithCatNN:
     """`fit_deepgbm` without its steps 2 and 3, and with the first term of Eq. 14 alone."""
-    settings.require_suitable(train)
+    settings = settings.for_rows(train, valid)
     scale = Scale.of(train, settings.loss)
     columns = settings.catnn_columns(train, run.rng)
     teacher, x = fit_gbdt(train, valid, settings.teacher, run.fork("teacher"))
@@ -46,14 +43,11 @@ def fit_trees_with_catnn(
         scale=scale,
         columns=columns,
         teacher=teacher,
-        typical=typical_rows(train, run.rng),
-        statistics=RunningStatistics.of(teacher.encoder, train),
+        typical=train.random_cells(N_TYPICAL, run.rng),
     )
 
     data = Batch(model.inputs_from(x, train), scale.targets(train), scale.weights(train))
-    trainer = Trainer(model, data, valid, settings.training, run)
+    trainer = Trainer(model, data, valid, settings, run, settings.largest_batch)
     for _ in trainer.epochs("network"):
         trainer.train_epoch(MeanLoss(network, scale.loss))
-
-    model.stages = run.choose("stages", lambda: measure_stages(model, train, x, valid))
     return model

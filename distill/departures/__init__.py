@@ -2,6 +2,7 @@
 
     made_up    rows that we make up, and that the trees label (`made_up_rows`)
     ramps      the teacher's thresholds as further inputs of the students (`n_ramps`)
+    passes     an update goes over its rows several times (`update_steps`)
     halfway    an update keeps only a share of its change (`update_share`)
 
 The other departures need no code of their own here:
@@ -9,8 +10,6 @@ The other departures need no code of their own here:
     input_dropout      an `nn.Dropout` in `gbdt2nn.GroupNetwork`
     id_prior           `nn.IdPrior`
     average_weights    `nn.WeightAverage`
-    average_memory     `nn.estimator.Trainer`
-    update_rate        `nn.estimator.train_online`
-    update_steps       `nn.estimator.Training.update_plan`
+    update_rate        `nn.training.online`
     refit              `tinygbm.tabular.fit_and_refit`
 """

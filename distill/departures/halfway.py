@@ -19,8 +19,8 @@ from contextlib import contextmanager
 
 import numpy as np
 
+from distill.model import DeepGBMModel, LastChange
 from nn import Parameter
-from nn.training.model import LastChange, NetworkModel
 from tinygbm.runtime import Floats
 from tinygbm.tabular.rows import Rows
 
@@ -35,16 +35,11 @@ MEMORY = 0.7  # after a full vote, the earlier ones count this much
 
 
 @contextmanager
-def keeping_a_share(share: float | None, model: NetworkModel, rows: Rows) -> Iterator[None]:
+def keeping_a_share(share: float | None, model: DeepGBMModel, rows: Rows) -> Iterator[None]:
     """Of what the block's training on these rows does to the weights, only `share` stays.
 
     None lets the stream choose it.
     """
-    if share == 1:
-        yield
-        model.last_change = None
-        return
-
     regrets = np.zeros(len(SHARES))
     if share is None and model.last_change is not None:
         regrets = updated_regrets(model, model.last_change, rows)
@@ -69,7 +64,7 @@ def keeping_a_share(share: float | None, model: NetworkModel, rows: Rows) -> Ite
     model.last_change = LastChange(change, share, regrets)
 
 
-def updated_regrets(model: NetworkModel, last: LastChange, rows: Rows) -> Floats:
+def updated_regrets(model: DeepGBMModel, last: LastChange, rows: Rows) -> Floats:
     """For each of the SHARES: by how much it would have missed the best loss, summed over time."""
     judged = rows.take(np.arange(0, len(rows), 1 + len(rows) // JUDGED_ROWS))
     if not judged.weights.any():
@@ -81,7 +76,7 @@ def updated_regrets(model: NetworkModel, last: LastChange, rows: Rows) -> Floats
     with np.errstate(over="ignore", invalid="ignore"):  # the update reports a huge target
         for i, share in enumerate(SHARES):
             set_dense_weights(model, weights + (share - last.share) * last.change)
-            losses[i] = model.scale.judge(judged, model.output(inputs)).loss
+            losses[i] = model.scale.mean_loss(judged, model.output(inputs))
         regrets = np.nan_to_num(1 - losses.min() / losses)
     set_dense_weights(model, weights)
 
@@ -89,13 +84,13 @@ def updated_regrets(model: NetworkModel, last: LastChange, rows: Rows) -> Floats
     return MEMORY**vote * last.regrets + vote * regrets
 
 
-def dense_weights(model: NetworkModel) -> Floats:
+def dense_weights(model: DeepGBMModel) -> Floats:
     """All the weights outside the embedding tables, end to end."""
     values = [parameter.value.ravel() for parameter in _dense_parameters(model)]
     return np.concatenate([np.empty(0, np.float32), *values])
 
 
-def set_dense_weights(model: NetworkModel, weights: Floats) -> None:
+def set_dense_weights(model: DeepGBMModel, weights: Floats) -> None:
     start = 0
     for parameter in _dense_parameters(model):
         stop = start + parameter.value.size
@@ -103,7 +98,7 @@ def set_dense_weights(model: NetworkModel, weights: Floats) -> None:
         start = stop
 
 
-def _dense_parameters(model: NetworkModel) -> list[Parameter]:
+def _dense_parameters(model: DeepGBMModel) -> list[Parameter]:
     tables = model.tables()
     parameters = model.network.parameters().items()
     return [one for name, one in parameters if name not in tables]

@@ -39,8 +39,12 @@ class MadeUpRows:
         self.n_made_up = n_rows
         self.all_rows = with_made_up_rows(real, model, n_rows, rng)
 
-    def with_real_rows(self, n_rows: int, rng: Random) -> OfflineBatch:
-        """An epoch's data: the real rows, and `n_rows` of the made-up ones."""
+    def with_real_rows(self, share: float, rng: Random) -> OfflineBatch:
+        """An epoch's data: the real rows, and a share of the made-up ones.
+
+        Those are the teacher's voice, so their share falls in step with β.
+        """
+        n_rows = round(share * self.n_made_up)
         if n_rows >= self.n_made_up:
             return self.all_rows
         chosen = self.n_real + rng.choice(self.n_made_up, n_rows, replace=False)

@@ -18,7 +18,6 @@ has learnt since its teacher, and whatever layers it has.
 import numpy as np
 
 from distill.model import DeepGBMModel
-from distill.typical import from_cells, stacked
 from tinygbm.runtime import Floats, Ints
 from tinygbm.tabular.rows import Rows
 
@@ -55,9 +54,9 @@ def walk(model: DeepGBMModel, start: Rows, ends: Rows, turns: Ints) -> Floats:
     n_columns = len(turns)
     has_changed = turns < np.arange(n_columns + 1)[:, None]  # (steps, columns)
 
-    # In the stacked table, row 0 is the start, and the ends follow it.
+    # In the joined table, row 0 is the start, and the ends follow it.
     sources = has_changed * np.arange(1, len(ends) + 1)[:, None, None]  # (ends, steps, columns)
-    on_the_way = from_cells(stacked(start, ends), sources.reshape(-1, n_columns))
+    on_the_way = start.followed_by(ends).mixed(sources.reshape(-1, n_columns))
     scores = model.scores(on_the_way).reshape(-1, len(ends), n_columns + 1)
 
     moves = np.diff(scores, axis=2)

@@ -1,30 +1,62 @@
 """What each stage of a fit reached. If the network falls behind its teacher, this shows where."""
 
+from collections.abc import Callable
 from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 
-from distill.explain.trace import Arrays, of_class, trace_gbdt2nn
+from distill.explain.trace import Arrays, trace_gbdt2nn
 from distill.model import DeepGBMModel, StageResult
+from distill.settings import DeepGBMSettings
 from nn import LogisticLoss
 from nn.training.scale import Scale
+from tinygbm.categories.encodings import encode_training
+from tinygbm.departures.pairs import with_pairs
 from tinygbm.runtime import Floats
 from tinygbm.tabular.links import against_the_rest
+from tinygbm.tabular.metrics import usual_score
 from tinygbm.tabular.rows import Rows
+from tinygbm.tabular.run import Run
 
 MAX_ROWS = 50_000
 MAX_WORK = 200_000_000  # rows × classes². Each class is set against all the others
 
+Fit = Callable[[Rows, Rows | None, DeepGBMSettings, Run], DeepGBMModel]
 
-def measure_stages(
-    model: DeepGBMModel, train: Rows, x: Floats, valid: Rows | None
-) -> list[StageResult]:
-    """On the validation rows. If there are none, on the training rows, whose features are x."""
-    rows = train
-    if valid is not None:
-        rows = valid
-        x = model.teacher.encoder.transform(valid)
+
+def measuring_stages(fit: Fit) -> Fit:
+    """The same training function, whose model also has its `stages`.
+
+    They are measured once, on the validation rows, or on the training rows if there are none. The
+    model of a refit has learnt the validation rows, so it gets the first model's stages.
+    """
+    stages: list[StageResult] = []
+
+    def fit_and_measure(
+        train: Rows, valid: Rows | None, settings: DeepGBMSettings, run: Run
+    ) -> DeepGBMModel:
+        model = fit(train, valid, settings, run)
+        if not stages:
+            rows = train if valid is None else valid
+            x = _as_in_training(model, train, settings) if valid is None else model.features(valid)
+            stages.extend(measure_stages(model, rows, x))
+        model.stages = stages
+        return model
+
+    return fit_and_measure
+
+
+def _as_in_training(model: DeepGBMModel, train: Rows, settings: DeepGBMSettings) -> Floats:
+    """The teacher's features of the training rows. None of them may see its own target."""
+    encoder = model.teacher.encoder
+    encodings = settings.teacher.for_rows(train, None).encodings
+    _, x = encode_training(train, encoder.combinations, encodings, np.random.default_rng(0))
+    return with_pairs(x, encoder.pairs)
+
+
+def measure_stages(model: DeepGBMModel, rows: Rows, x: Floats) -> list[StageResult]:
+    """x: the teacher's features of these rows."""
     most_rows = min(MAX_ROWS, MAX_WORK // model.scale.n_outputs**2)
     if len(rows) > most_rows:
         evenly_spaced = np.arange(most_rows) * len(rows) // most_rows
@@ -48,16 +80,21 @@ def measure_stages(
     two_classes = replace(model.scale, loss=LogisticLoss(), start=0.0, unmet_classes=())
     for k in range(model.scale.n_outputs):
         log_odds = {stage: against_the_rest(raw.T, k) for stage, raw in scores.items()}
-        results += _results(two_classes, rows.one_against_rest(k), log_odds, of_class(arrays, k))
+        results += _results(two_classes, rows.one_against_rest(k), log_odds, _of_class(arrays, k))
     return results
+
+
+def _of_class(arrays: Arrays, k: int) -> Arrays:
+    """What the groups give one class."""
+    return {name: arrays[name][..., k] for name in ("y_groups", "tree_sums") if name in arrays}
 
 
 def _results(scale: Scale, rows: Rows, scores: Arrays, arrays: Arrays) -> list[StageResult]:
     results = []
     for stage, raw in scores.items():
-        quality = scale.judge(rows, raw)
+        score = usual_score(rows, scale.as_scores(raw))
         of_stage = fidelity(raw, scores["teacher"])
-        results.append(StageResult(stage, quality.loss, quality.score, of_stage))
+        results.append(StageResult(stage, scale.mean_loss(rows, raw), score, of_stage))
 
     # The groups come before the whole model. One alone predicts nothing, so it has only a fidelity.
     n_groups = arrays["y_groups"].shape[1] if arrays else 0

@@ -1,7 +1,8 @@
 """A forward pass laid open: the array behind each symbol of Eq. 1 to 13.
 
 Scores are in the network's units: log-odds, or for a regressor the standardised target. A variant
-gives only the arrays of the parts that it has.
+gives only the arrays of the parts that it has. With more than two classes, each score has a last
+axis for the class.
 """
 
 import numpy as np
@@ -13,17 +14,6 @@ from tinygbm.runtime import Floats
 from tinygbm.tabular.rows import Rows
 
 Arrays = dict[str, Floats]
-
-# With more than two classes, all other arrays have a last axis for the class.
-SHARED_BY_CLASSES = ("x", "embeddings", "leaf_embeddings", "predicted_embeddings", "w")
-
-
-def of_class(arrays: Arrays, k: int) -> Arrays:
-    """One class's part of the arrays of a model with more than two."""
-    return {
-        name: array if name in SHARED_BY_CLASSES else array[..., k]
-        for name, array in arrays.items()
-    }
 
 
 def trace(model: DeepGBMModel, rows: Rows) -> Arrays:

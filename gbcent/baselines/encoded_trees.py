@@ -16,7 +16,6 @@ from tinygbm.fit import GBDTSettings, fit_gbdt
 from tinygbm.model import TreeModel
 from tinygbm.runtime import Floats, Ints
 from tinygbm.tabular.holdout import Split
-from tinygbm.tabular.refit import fit_and_refit
 from tinygbm.tabular.rows import Rows
 from tinygbm.tabular.run import Run
 
@@ -79,11 +78,17 @@ class EncodedTrees:
         return self.trees.forest.scores(self.encoder.matrix(rows))
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(kw_only=True)
 class EncodedSettings:
     trees: GBDTSettings
     cat_e: GBCENTSettings | None  # for GBDT-CE. None is GBDT-OH
     max_one_hot: int
+
+    def for_refit(self, first: EncodedTrees, split: Split[Rows], run: Run) -> "EncodedSettings":
+        chosen = replace(self, trees=self.trees.like(first.trees, split, run))
+        if self.cat_e is not None and isinstance(first.encoder, Embedded):
+            chosen.cat_e = self.cat_e.for_refit(first.encoder.cat_e, split, run)
+        return chosen
 
 
 def fit_encoded_trees(
@@ -93,19 +98,9 @@ def fit_encoded_trees(
     if settings.cat_e is None:
         encoder = OneHot.of(train, settings.max_one_hot, run.rng)
     else:
-        encoder = Embedded(_fit_cat_e(train, valid, settings.cat_e, run))
+        encoder = Embedded(fit_gbcent(train, valid, settings.cat_e, run))
 
-    def encoded(rows: Rows) -> Rows:
-        return replace(rows, numbers=encoder.matrix(rows), fields=[])
-
-    encoded_valid = None if valid is None else encoded(valid)
-    trees, _ = fit_gbdt(encoded(train), encoded_valid, settings.trees, run)
+    encoded_train = train.encoded_as(encoder.matrix(train))
+    encoded_valid = None if valid is None else valid.encoded_as(encoder.matrix(valid))
+    trees, _ = fit_gbdt(encoded_train, encoded_valid, settings.trees, run)
     return EncodedTrees(encoder, trees)
-
-
-def _fit_cat_e(train: Rows, valid: Rows | None, settings: GBCENTSettings, run: Run) -> GBCENTModel:
-    """CAT-E is a model of its own. For a replay it is fitted afresh, and then refitted."""
-    split = run.choose("the rows of CAT-E", lambda: Split(train, valid))
-    if run.is_replay:
-        split = replace(split, refit=train)
-    return fit_and_refit(fit_gbcent, split, settings, run.part())

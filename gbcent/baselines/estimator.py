@@ -1,61 +1,41 @@
 """The slides' baselines as estimators."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 from gbcent.baselines import storage
 from gbcent.baselines.encoded_trees import EncodedSettings, EncodedTrees, fit_encoded_trees
-from gbcent.baselines.factorization import FactorModel, FactorSettings, fit_factorization
-from gbcent.estimator import GBCENTRegressor
+from gbcent.baselines.factorization import (
+    FactorModel,
+    FactorParameters,
+    FactorSettings,
+    fit_factorization,
+)
 from gbcent.factor_estimator import FactorEstimator
-from gbcent.sides import reader_with_sides
-from tinygbm.estimator import GBDTRegressor
-from tinygbm.tabular.estimator.base import Estimator
+from gbcent.settings import GBCENTSettings
+from gbcent.sides import WithSides
+from tinygbm.settings import GBDTSettings
 from tinygbm.tabular.estimator.documenting import documented
 from tinygbm.tabular.estimator.tasks import Classifier, Regressor
 from tinygbm.tabular.holdout import Split
-from tinygbm.tabular.options import choice, real, whole
-from tinygbm.tabular.reading.frame import FrameReader, Table
+from tinygbm.tabular.options import choice, real, values_of, whole
 from tinygbm.tabular.refit import fit_and_refit
-from tinygbm.tabular.rows import Name
+from tinygbm.tabular.rows import Rows
 from tinygbm.tabular.run import Run
 from tinygbm.tabular.storage.section import Section, State
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
-class Factorization(FactorEstimator):
-    """A factorization machine (FM) or SVDFeature, in which each number is one more field of ids.
-
-    Parameters
-    ----------
-    variant : str
-        `"fm_d"`, `"fm_s"`, `"svdfeature_d"` or `"svdfeature_s"`. A D variant cuts each number into
-        bins, and an S variant squashes it with a sigmoid. SVDFeature needs `user` and `item`.
-        The FM ignores those sides, and multiplies the vectors of every pair of fields.
-    n_bins : int
-        The number of bins into which the two D variants cut each number, up to 255.
-    """
-
-    variant: str = choice("fm_d", "fm_s", "svdfeature_d", "svdfeature_s")
-    n_bins: int = whole(16, 2, 255)
+class Factorization(FactorParameters, FactorEstimator):
+    """A factorization machine (FM) or SVDFeature, in which each number is one more field of ids."""
 
     model_class = FactorModel
 
-    def fit_model(self, split: Split, run: Run) -> FactorModel:
+    def fit_model(self, split: Split[Rows], run: Run) -> FactorModel:
         return fit_and_refit(fit_factorization, split, self.settings(split), run)
 
-    def settings(self, split: Split) -> FactorSettings:
+    def settings(self, split: Split[Rows]) -> FactorSettings:
         """The parameters as the plain training function takes them."""
-        family, numbers_as = self.variant.split("_")
-        sides = self.sides(split.train)
-        if family == "svdfeature" and not sides.user:
-            raise ValueError(f"the variant {self.variant!r} needs user and item")
-        return FactorSettings(
-            sides=sides if family == "svdfeature" else None,
-            n_bins=self.n_bins if numbers_as == "d" else None,
-            n_factors=self.n_factors,
-            training=self.training(),
-        )
+        return FactorSettings(**values_of(self, FactorParameters), sides=self.sides(split.train))
 
     def model_state(self, model: FactorModel) -> State:
         return storage.factor_state(model)
@@ -80,41 +60,30 @@ class FactorizationRegressor(Factorization, Regressor):
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
-class EncodedGBDT(Estimator):
-    """A GBDT on the numbers, and on the categories made into numbers.
+class EncodedGBDT(WithSides):
+    """A GBDT on the numbers, and on the categories made into numbers."""
 
-    Parameters
-    ----------
-    variant : str
-        `"gbdt_oh"` gives each category a one-hot column, of 0 and 1. `"gbdt_ce"` uses the biases
-        and vectors that CAT-E learns for the categories.
-    user : list of column names, or None
-        The columns that describe the user, read as categories. They are one side of CAT-E.
-    item : list of column names, or None
-        The columns that describe the item, read as categories. They are its other side.
-    max_one_hot : int
-        The most categories that get a column in `"gbdt_oh"`. The commonest are chosen.
-    n_estimators : int
-        The most rounds of boosting.
-    learning_rate : float
-        Each tree's values are multiplied by this.
-    """
-
-    variant: str = choice("gbdt_oh", "gbdt_ce")
-    user: Sequence[Name] | None = None
-    item: Sequence[Name] | None = None
-    max_one_hot: int = whole(1024)
-    n_estimators: int = whole(1000)
-    learning_rate: float = real(0.1, "(0, inf)")
+    variant: str = choice(
+        "gbdt_oh",
+        "gbdt_ce",
+        about='`"gbdt_oh"` gives each category a one-hot column, of 0 and 1. `"gbdt_ce"` uses '
+        "the biases and vectors that CAT-E learns for the categories.",
+    )
+    max_one_hot: int = whole(
+        1024,
+        about='The most categories that get a column in `"gbdt_oh"`. The commonest are chosen.',
+    )
+    n_estimators: int = whole(1000, about="The most rounds of boosting.")
+    learning_rate: float = real(0.1, "(0, inf)", about="Each tree's values are multiplied by this.")
 
     model_class = EncodedTrees
 
-    def fit_model(self, split: Split, run: Run) -> EncodedTrees:
+    def fit_model(self, split: Split[Rows], run: Run) -> EncodedTrees:
         return fit_and_refit(fit_encoded_trees, split, self.settings(split), run)
 
-    def settings(self, split: Split) -> EncodedSettings:
-        """Both parts have their own estimators' defaults, which are the same for either task."""
-        gbdt = GBDTRegressor(
+    def settings(self, split: Split[Rows]) -> EncodedSettings:
+        """The parameters as the plain training function takes them."""
+        trees = GBDTSettings(
             n_estimators=self.n_estimators,
             learning_rate=self.learning_rate,
             early_stopping_rounds=40,
@@ -124,15 +93,13 @@ class EncodedGBDT(Estimator):
             n_pairs=0,
             shared_splits=False,
         )
-        cat_e = GBCENTRegressor(variant="cat_e", user=self.user, item=self.item)
+        sides = self.sides(split.train)
+        cat_e = GBCENTSettings(with_cat_nt=False, user_fields=sides.user, item_fields=sides.item)
         return EncodedSettings(
-            trees=replace(gbdt.settings(split), refit_all_rounds=False),
-            cat_e=cat_e.settings(split) if self.variant == "gbdt_ce" else None,
+            trees=trees,
+            cat_e=cat_e if self.variant == "gbdt_ce" else None,
             max_one_hot=self.max_one_hot,
         )
-
-    def make_reader(self, table: Table) -> FrameReader:
-        return reader_with_sides(self, table)
 
     def model_state(self, model: EncodedTrees) -> State:
         return storage.encoded_trees_state(model)

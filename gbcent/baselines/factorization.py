@@ -5,22 +5,23 @@ bins, each of which is an id. In an FM every pair of fields interacts. In SVDFea
 meets the item side, and the numbers join the item side.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
 
-from gbcent.cat_e import cat_e
+from gbcent.cat_e import Sides, cat_e
 from gbcent.fit import fit_cat_e
-from gbcent.sides import Sides
+from gbcent.parameters import CatEParameters
 from nn import Bags
 from nn.dense import Offset
 from nn.training.id_columns import IdColumns
 from nn.training.model import NetworkModel
 from nn.training.scale import Scale
-from nn.training.settings import Training
 from tinygbm.runtime import Floats
+from tinygbm.tabular.holdout import Split
 from tinygbm.tabular.links import sigmoid
+from tinygbm.tabular.options import choice, whole
 from tinygbm.tabular.rows import Rows
 from tinygbm.tabular.run import Run
 
@@ -72,29 +73,52 @@ class FactorModel(NetworkModel):
         return bags
 
 
-@dataclass(frozen=True, kw_only=True)
-class FactorSettings:
-    sides: Sides | None  # for SVDFeature. None is an FM
-    n_bins: int | None  # for D. None is S
-    n_factors: int
-    training: Training
+@dataclass(kw_only=True, eq=False, repr=False)
+class FactorParameters(CatEParameters):
+    variant: str = choice(
+        "fm_d",
+        "fm_s",
+        "svdfeature_d",
+        "svdfeature_s",
+        about='`"fm_d"`, `"fm_s"`, `"svdfeature_d"` or `"svdfeature_s"`. A D variant cuts each '
+        "number into bins, and an S variant squashes it with a sigmoid. SVDFeature needs "
+        "`user` and `item`. The FM ignores those sides, and multiplies the vectors of "
+        "every pair of fields.",
+    )
+    n_bins: int = whole(
+        16,
+        2,
+        255,
+        about="The number of bins into which the two D variants cut each number, up to 255.",
+    )
+
+
+@dataclass(kw_only=True, eq=False)
+class FactorSettings(FactorParameters):
+    sides: Sides
+
+    def for_refit(self, first: FactorModel, split: Split[Rows], run: Run) -> "FactorSettings":
+        return replace(self, epochs=run.stages["CAT-E"].best_step)
 
 
 def fit_factorization(
     train: Rows, valid: Rows | None, settings: FactorSettings, run: Run
 ) -> FactorModel:
     train.require_one_output("a factorization")
-    if settings.n_bins is None:
+    family, numbers_as = settings.variant.split("_")
+    if family == "svdfeature" and not settings.sides.user:
+        raise ValueError(f"the variant {settings.variant!r} needs user and item")
+    if numbers_as == "s":
         scaling = Scaling.of(train.numbers)
         columns = IdColumns.of(train, n_bins=1, rng=run.rng)
     else:
         scaling = None
         columns = IdColumns.of(train, settings.n_bins, run.rng)
 
-    user, item = settings.sides or Sides([], [])
+    user, item = settings.sides if family == "svdfeature" else Sides([], [])
     number_fields = list(range(len(train.fields), columns.n_fields))
     network = Offset(cat_e(columns.n_ids, settings.n_factors, user, item + number_fields, run.rng))
 
     model = FactorModel(network=network, scale=Scale.of(train), columns=columns, scaling=scaling)
-    fit_cat_e(model, train, valid, settings.training, run)
+    fit_cat_e(model, train, valid, settings, run)
     return model

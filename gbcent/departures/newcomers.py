@@ -9,10 +9,10 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from nn import AdamW, IdPrior, MeanLoss, Parameter, RowGradient, train_epoch
+from gbcent.parameters import CatEParameters
+from nn import AdamW, MeanLoss, Parameter, RowGradient, train_epoch
 from nn.layer import Random
 from nn.training.model import NetworkModel
-from nn.training.settings import Training
 from tinygbm.runtime import Ints
 from tinygbm.tabular.rows import Rows
 
@@ -21,14 +21,13 @@ BATCH_SIZE = 8192
 CAUTION = 3.0  # a fit has early stopping against noise. Here the prior is alone, so it is stronger
 
 
-def fit_newcomers(
-    model: NetworkModel, rows: Rows, training: Training, n_epochs: int, rng: Random
-) -> None:
-    if n_epochs == 0 or not model.tables():
+def fit_newcomers(model: NetworkModel, rows: Rows, settings: CatEParameters, rng: Random) -> None:
+    n_epochs = settings.newcomer_epochs
+    if not model.tables():
         return
     bags = model.bags(rows)
     ids, id_of_entry, uses = np.unique(bags.ids, return_inverse=True, return_counts=True)
-    is_newcomer = 2 * uses > model.columns.ids.counts[ids]  # the counts include this batch
+    is_newcomer = 2 * uses > model.columns.counts[ids]  # the counts include this batch
     if not is_newcomer.any():
         return
 
@@ -37,9 +36,7 @@ def fit_newcomers(
     their_rows = np.unique(row_of_entry[is_newcomer[id_of_entry]])
     data = model.batch(rows.take(their_rows))
 
-    usual = training.prior_for(model)
-    strengths = {table: CAUTION * strength for table, strength in usual.strengths.items()}
-    prior = IdPrior(strengths, usual.counts)
+    prior = model.prior(CAUTION * settings.id_prior, CAUTION * settings.bias_prior)
 
     objective = MeanLoss(model.network, model.scale.loss)
     optimizer = OnlyRows(ids[is_newcomer])

@@ -81,7 +81,7 @@ class CategoryView:
         lengths = np.linalg.norm(vectors, axis=1) * np.linalg.norm(own_vector)
         cosines = vectors @ own_vector / np.maximum(lengths, 1e-30)
 
-        counts = self.model.columns.ids.counts[known.table_rows].round().astype(int)
+        counts = self.model.columns.counts[known.table_rows].round().astype(int)
         table = pd.DataFrame({"value": known.values, "similarity": cosines, "rows": counts})
         eligible = (known.table_rows != own_row) & (counts >= min_rows)
         return table[eligible].nlargest(k, "similarity").reset_index(drop=True)
@@ -91,7 +91,7 @@ class CategoryView:
         if column not in names:
             raise ValueError(f"{column!r} is not among the model's categorical columns, {names}")
         values = np.array(list(self.reader.categorical[column].ids), object)
-        table_rows = self.model.columns.ids.look_up(names.index(column), np.arange(len(values)))
+        table_rows = self.model.columns.look_up(names.index(column), np.arange(len(values)))
         was_trained_on = table_rows != UNSEEN
         return Known(values[was_trained_on], table_rows[was_trained_on])
 

@@ -6,9 +6,9 @@ import pandas as pd
 
 from gbcent.explain.categories import ALL_ROWS, CategoryView
 from gbcent.explain.terms import term_names, terms
-from gbcent.recommender.recommend import require_count
 from tinygbm.runtime import threads
 from tinygbm.tabular.estimator.base import Estimator
+from tinygbm.tabular.reading.lists import require_count
 from tinygbm.tabular.rows import Name
 
 
@@ -22,9 +22,7 @@ class LookingInside(Estimator):
         columns = pd.Index(term_names(list(self.reader_.categorical)))
         with threads(self.n_jobs):
             frames = [pd.DataFrame(terms(model, rows), index, columns) for model in self.models_]
-        if len(frames) == 1:
-            return frames[0]
-        return pd.concat(frames, axis=1, keys=self.classes_, names=["class", "term"])
+        return self.side_by_side(frames, "term")
 
     def tree_to_text(self, column: Name | None = None, value: Any = None, label: Any = None) -> str:
         """The tree of one category, such as ("userId", 7), as nested if and else.

@@ -4,19 +4,22 @@ A click is any sign of interest, such as a view, a purchase or a rating. The log
 by items that is nearly all empty, so only the pairs that were clicked are listed.
 """
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
-from gbcent.recommender.reading.latest import is_among_latest
 from nn.layer import Random
 from tinygbm.runtime import Floats, Ints
-from tinygbm.tabular.rows import UNSEEN, Field, Rows
+from tinygbm.tabular.holdout import Split
+from tinygbm.tabular.ranking import n_earlier
+from tinygbm.tabular.rows import UNSEEN, Rows
 
 __all__ = ["ClickLog", "Pairs", "hold_out_pairs"]
 
 FEWEST_HELD_OUT = 100  # with fewer, a ranking's score is too noisy to choose by
+MAX_DRAWS = 20  # for each negative. Only a user who has seen most of the items ends up with fewer
 
 
 def _codes(first: Ints, second: Ints) -> Ints:
@@ -78,16 +81,19 @@ class ClickLog:
         """This log, followed by more. The new users and items take the next positions."""
         old_and_new = [np.concatenate(both) for both in zip(self.pairs, new_pairs, strict=True)]
         return ClickLog(
-            users=_one_after_another(self.users, new_users),
-            items=_one_after_another(self.items, new_items),
+            users=self.users.followed_by(new_users),
+            items=self.items.followed_by(new_items),
             pairs=Pairs.of(*old_and_new),
         )
 
 
 def hold_out_pairs(
-    pairs: Pairs, fraction: float, latest: bool, rng: Random
-) -> tuple[Pairs, Pairs | None]:
-    """Pairs to train on, and pairs to validate on: random ones, or each user's latest."""
+    pairs: Pairs, fraction: float, latest: bool, rng: Random, refit: bool = True
+) -> Split[Pairs]:
+    """Pairs to train on, and pairs to validate on: random ones, or each user's latest.
+
+    The vectors always get a last run, on all the pairs if `refit` is true.
+    """
     if latest and fraction > 0:
         is_held_out = is_among_latest(pairs.users, fraction)
     else:
@@ -96,14 +102,38 @@ def hold_out_pairs(
     # A user with nothing left to learn from could not tell a good model from a bad one.
     is_held_out &= np.isin(pairs.users, pairs.users[~is_held_out])
     if is_held_out.sum() < FEWEST_HELD_OUT:
-        return pairs, None
-    return pairs.take(np.flatnonzero(~is_held_out)), pairs.take(np.flatnonzero(is_held_out))
+        return Split(pairs)
+    train = pairs.take(np.flatnonzero(~is_held_out))
+    valid = pairs.take(np.flatnonzero(is_held_out))
+    return Split(train, valid, pairs if refit else train)
 
 
-def _one_after_another(first: Rows, second: Rows) -> Rows:
-    fields: list[Field] = []
-    for early, late in zip(first.fields, second.fields, strict=True):
-        ids = np.concatenate([early.ids, late.ids])
-        offsets = np.concatenate([early.offsets, len(early.ids) + late.offsets[1:]])
-        fields.append(replace(early, ids=ids, offsets=offsets))
-    return Rows(np.concatenate([first.numbers, second.numbers]), fields)
+def is_among_latest(users: Ints, fraction: float) -> NDArray[np.bool_]:
+    """For each entry of a list in time order, whether it is among its user's last `fraction`."""
+    n_later = n_earlier(users[::-1])[::-1]
+    n_in_all = np.bincount(users)[users]
+    n_held_out = np.minimum(np.maximum(np.round(fraction * n_in_all), 1), n_in_all - 1)
+    return n_later < n_held_out
+
+
+def draw_unseen(users: Ints, n_items: int, seen: Ints, rng: Random) -> Ints:
+    """For each entry of `users`, an item that this user has not seen; UNSEEN if none was found.
+
+    seen: user × n_items + item for each pair, in rising order.
+    """
+    drawn = np.empty(len(users), np.int64)
+    waiting = np.arange(len(users))
+    for _ in range(MAX_DRAWS):
+        drawn[waiting] = rng.integers(n_items, size=len(waiting))
+        was_seen = are_among(users[waiting] * n_items + drawn[waiting], seen)
+        waiting = waiting[was_seen]
+    drawn[waiting] = UNSEEN
+    return drawn
+
+
+def are_among(codes: Ints, rising: Ints) -> NDArray[np.bool_]:
+    """`np.isin`, for codes in rising order. A binary search is far quicker on millions of them."""
+    places = np.searchsorted(rising, codes)
+    found: NDArray[np.bool_] = places < len(rising)
+    found[found] = rising[places[found]] == codes[found]
+    return found

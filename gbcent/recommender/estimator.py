@@ -2,15 +2,17 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import Any, TypeVar
 
 import pandas as pd
 
+from gbcent.cat_e import Sides
 from gbcent.explain.methods import LookingInside
 from gbcent.recommender import serving
-from gbcent.recommender.clicks import ClickLog
+from gbcent.recommender.clicks import ClickLog, hold_out_pairs
 from gbcent.recommender.evaluation import evaluate
-from gbcent.recommender.fit import RankerSettings, fit_ranker, update
+from gbcent.recommender.fit import RankerSettings, fit_ranker, new_ranker, update
 from gbcent.recommender.model import RankerModel
 from gbcent.recommender.reading.catalogue import Catalogue, as_frame
 from gbcent.recommender.reading.columns import (
@@ -20,84 +22,66 @@ from gbcent.recommender.reading.columns import (
     read_clicks,
     usable_clicks,
 )
-from gbcent.recommender.recommend import require_count
 from gbcent.recommender.serving import PreparedItems
+from gbcent.recommender.settings import RankerParameters
 from gbcent.recommender.storage import ranker_state, read_ranker
-from gbcent.settings import GBCENTSettings
-from gbcent.sides import Sides
+from gbcent.sides import WithSides
 from nn.training.online import online_rng
-from nn.training.undo import undone_on_failure
 from tinygbm.runtime import Floats, threads
+from tinygbm.runtime.progress import noting_compilation
 from tinygbm.tabular.estimator.documenting import documented
-from tinygbm.tabular.options import check_options, choice, flag, option, real, whole
-from tinygbm.tabular.progress import noting_compilation
+from tinygbm.tabular.estimator.update import undone_on_failure
+from tinygbm.tabular.options import check_options, columns, like, option, values_of
+from tinygbm.tabular.ranking import ndcg, recall
 from tinygbm.tabular.reading.frame import FrameReader
-from tinygbm.tabular.reading.lists import ndcg_at_k, recall_at_k
-from tinygbm.tabular.rows import Name
+from tinygbm.tabular.reading.lists import on_frames, require_count
+from tinygbm.tabular.refit import fit_and_refit
+from tinygbm.tabular.rows import Name, Rows
 from tinygbm.tabular.run import Run
 from tinygbm.tabular.storage.section import Section, State
 
-METRICS = {"ndcg": ndcg_at_k, "recall": recall_at_k}
+METRICS = {"ndcg": ndcg, "recall": recall}
 
 Self = TypeVar("Self", bound="Ranker")
 
 
+def _is_metric(value: Any) -> bool:
+    return callable(value) or value in list(METRICS)
+
+
 @dataclass(kw_only=True, eq=False, repr=False)
-class Ranker(LookingInside):
-    """The parameters and the methods of `GBCENTRanker`.
+class Ranker(RankerParameters, WithSides, LookingInside):
+    """The parameters and the methods of `GBCENTRanker`."""
 
-    Parameters
-    ----------
-    user : list of column names
-        The columns that describe the user, read as categories. The first is the user's id.
-    item : list of column names
-        The columns that describe the item, read as categories. The first is the item's id.
-    variant : str
-        `"gbcent"` is the whole model, and `"cat_e"` is the embeddings alone.
-    n_factors : int
-        The length of each category's vector.
-    click_weight : float
-        How many pairs that were not clicked a usual click outweighs.
-    id_prior : float or None
-        The penalty λ on the squared length of each category's vector. `None` lets the held-out
-        clicks choose it.
-    n_steps : int
-        The steps of the first training run, and of an update. The runs that go on from the first
-        take a third or a half as many. Each step takes all the clicks.
-    learning_rate : float
-        The size of the first step. The later ones fall to 0.
-    min_tree_support : int
-        The fewest clicked pairs that a category needs to get a tree.
-    max_tree_depth : int
-        The most splits between a tree's root and a leaf, up to 15.
-    validation : str
-        Which clicks are held out. `"random"` draws them at random. `"tail"` says that the rows are
-        in time order, and holds out each user's latest.
-    validation_fraction : float
-        The share of the clicked pairs that is held out, to choose the prior and the trees. If that
-        is under 100, none are: the prior then follows a rule of thumb, and there are no trees.
-    eval_metric : str, function or None
-        What judges the held-out clicks: `"ndcg"`, `"recall"`, or a function that is called as
-        `ndcg_at_k` is, with `k=50`, and is higher for better lists. `None` is `"ndcg"`.
-    refit : bool
-        Whether the last training run takes the held-out clicks too.
-    """
-
-    user: Sequence[Name] | None = None
-    item: Sequence[Name] | None = None
-    variant: str = choice("gbcent", "cat_e")
-    n_factors: int = whole(64, 1, 4096)
-    click_weight: float = real(8.0, "[1, inf)")
-    id_prior: float | None = real(None, "(0, inf)")
-    n_steps: int = whole(60)
-    learning_rate: float = real(0.03, "(0, inf)")
-    min_tree_support: int = whole(20)
-    max_tree_depth: int = whole(3, 1, 15)
-    validation: str = choice("random", "tail")
-    validation_fraction: float = real(0.1, "[0, 1)")
-    refit: bool = flag(True)
+    user: Sequence[Name] | None = columns(
+        about="The columns that describe the user, read as categories. The first is the user's id."
+    )
+    item: Sequence[Name] | None = columns(
+        about="The columns that describe the item, read as categories. The first is the item's id."
+    )
+    validation: str = like(
+        WithSides,
+        "validation",
+        about='Which clicks are held out. `"random"` draws them at random. `"tail"` says that '
+        "the rows are in time order, and holds out each user's latest.",
+    )
+    validation_fraction: float = like(
+        WithSides,
+        "validation_fraction",
+        about="The share of the clicked pairs that is held out, to choose the prior and the "
+        "trees. If that is under 100, none are: the prior then follows a rule of thumb, "
+        "and there are no trees.",
+    )
+    refit: bool = like(
+        WithSides, "refit", about="Whether the last training run takes the held-out clicks too."
+    )
     eval_metric: Any = option(
-        None, 'a function, "ndcg" or "recall"', lambda one: callable(one) or one in list(METRICS)
+        None,
+        'a function, "ndcg" or "recall"',
+        _is_metric,
+        about='What judges the held-out clicks: `"ndcg"`, `"recall"`, or a function that is '
+        "called as `ndcg_at_k` is, with `k=50`, and is higher for better lists. `None` is "
+        '`"ndcg"`.',
     )
 
     model_class = RankerModel
@@ -114,9 +98,13 @@ class Ranker(LookingInside):
         reader, names = choose_columns(self, frame)
         log = ClickLog(*read_clicks(frame, counts, reader, names))
 
+        settings = self._settings(reader, names)
         run = Run(self.seed(), self.verbose)
         with threads(self.n_jobs), noting_compilation(run.shown):
-            model = fit_ranker(log, self._settings(reader, names), run)
+            model = new_ranker(log, settings, run.rng)
+            latest = self.validation == "tail"
+            split = hold_out_pairs(log.pairs, self.validation_fraction, latest, run.rng, self.refit)
+            fit_and_refit(partial(fit_ranker, model), split, settings, run)
         return self.become_fitted([model], reader, None, run.history)
 
     def partial_fit(self: Self, clicks: Any, y: None = None, sample_weight: Any = None) -> Self:
@@ -139,23 +127,17 @@ class Ranker(LookingInside):
 
     def _settings(self, reader: FrameReader, names: Columns) -> RankerSettings:
         fields = list(reader.categorical)
-        trees = GBCENTSettings(max_tree_depth=self.max_tree_depth, min_child_samples=10)
+        metric = self.eval_metric or "ndcg"
         return RankerSettings(
-            sides=Sides(*[[fields.index(n) for n in side if n in fields] for side in names]),
+            **values_of(self, RankerParameters),
+            sides=Sides(
+                user=[fields.index(name) for name in names.user if name in fields],
+                item=[fields.index(name) for name in names.item if name in fields],
+            ),
             user_numbers=[
                 j for j, number in enumerate(reader.numbers) if number.column in names.user
             ],
-            n_factors=self.n_factors,
-            click_weight=self.click_weight,
-            id_prior=self.id_prior,
-            n_steps=self.n_steps,
-            learning_rate=self.learning_rate,
-            tree_rules=trees.tree_rules if self.variant == "gbcent" else None,
-            min_tree_support=self.min_tree_support,
-            validation_fraction=self.validation_fraction,
-            in_time_order=self.validation == "tail",
-            refit=self.refit,
-            metric=METRICS.get(self.eval_metric or "ndcg", self.eval_metric),
+            metric=on_frames(metric) if callable(metric) else METRICS.get(metric, ndcg),
         )
 
     def model_state(self, model: RankerModel) -> State:
@@ -164,7 +146,7 @@ class Ranker(LookingInside):
     def read_model(self, section: Section) -> RankerModel:
         return read_ranker(section)
 
-    def sides(self) -> Sides:
+    def sides(self, rows: Rows | None = None) -> Sides:
         """Where the two sides are among the fitted model's categorical columns."""
         sides: Sides = self.model_.sides
         return sides

@@ -4,15 +4,14 @@ import numpy as np
 import pandas as pd
 
 from gbcent.recommender.clicks import Pairs
-from gbcent.recommender.judging import pairs_frame
 from gbcent.recommender.model import RankerModel
 from gbcent.recommender.pairs import Best, Half, best_by_blocks
 from gbcent.recommender.reading.catalogue import Catalogue, read_columns
 from gbcent.recommender.reading.columns import Columns
 from tinygbm.runtime import Ints
+from tinygbm.tabular.ranking import Listed, ndcg, recall
 from tinygbm.tabular.reading.columns import Vocabulary
 from tinygbm.tabular.reading.frame import FrameReader
-from tinygbm.tabular.reading.lists import ndcg_at_k, recall_at_k
 from tinygbm.tabular.rows import UNSEEN
 
 
@@ -34,7 +33,8 @@ def evaluate(
     was_learnt = (what < n_items) & np.isin(who * n_items + what, seen)
     if was_learnt.all():
         raise ValueError("the model has learnt all these clicks: judge it on others")
-    wanted = pairs_frame(who[~was_learnt], what[~was_learnt])
+    unlearnt = Pairs.of(who[~was_learnt], what[~was_learnt], np.ones(len(who))[~was_learnt])
+    wanted = Listed(unlearnt.users, unlearnt.items)
 
     def user_half(block: Ints) -> Half:
         return model.half(user_rows.take(block), is_user=True)
@@ -46,8 +46,8 @@ def evaluate(
     }
     scores = {}
     for name, best in rankings.items():
-        recommended = pairs_frame(best.users, best.items)
-        scores[name] = [recall_at_k(wanted, recommended, k), ndcg_at_k(wanted, recommended, k)]
+        recommended = Listed(best.users, best.items)
+        scores[name] = [recall(wanted, recommended, k), ndcg(wanted, recommended, k)]
     return pd.DataFrame(scores, index=[f"recall at {k}", f"NDCG at {k}"])
 
 

@@ -19,7 +19,7 @@ class FoldIn:
     def __init__(self, model: RankerModel) -> None:
         Q = model.vectors(model.log.items, is_user=False).astype(np.float64)
         self.gram = Q.T @ Q
-        self.prior = model.prior
+        self.prior = model.penalty
         self.usual = Usual.of(model.log.pairs)
         self.click_weight = model.click_weight
 

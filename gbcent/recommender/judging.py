@@ -1,15 +1,13 @@
 """How well a model ranks the validation clicks."""
 
-from collections.abc import Callable
-
 import numpy as np
-import pandas as pd
 
 from gbcent.recommender.clicks import Pairs
 from gbcent.recommender.model import RankerModel
 from gbcent.recommender.pairs import best_by_blocks
 from nn.layer import Random
 from tinygbm.runtime import Ints
+from tinygbm.tabular.ranking import Listed, RankingMetric
 
 JUDGED_USERS = 1000  # at most, so that the cost does not grow with users × items
 JUDGED_PLACES = 50  # a top ten has so few hits that its score is noisy
@@ -23,7 +21,7 @@ class Judge:
         model: RankerModel,
         train: Pairs,
         valid: Pairs,
-        metric: Callable[..., float],
+        metric: RankingMetric,
         rng: Random,
         items: Ints | None = None,
     ) -> None:
@@ -37,7 +35,7 @@ class Judge:
 
         self.wanted = self._in_the_race(valid)
         seen = self._in_the_race(train)
-        self.seen = np.sort(seen["user"] * len(self.items) + seen["item"])
+        self.seen = np.sort(seen.users * len(self.items) + seen.items)
 
     def score(self, model: RankerModel) -> float:
         users = model.log.users.take(self.users)
@@ -49,15 +47,11 @@ class Judge:
             k=JUDGED_PLACES,
             seen=self.seen,
         )
-        return self.metric(self.wanted, pairs_frame(best.users, best.items), JUDGED_PLACES)
+        return self.metric(self.wanted, Listed(best.users, best.items), JUDGED_PLACES)
 
-    def _in_the_race(self, pairs: Pairs) -> pd.DataFrame:
+    def _in_the_race(self, pairs: Pairs) -> Listed:
         """The pairs of the judged users and items, by their positions among those."""
         counts = np.isin(pairs.users, self.users) & np.isin(pairs.items, self.items)
         users = np.searchsorted(self.users, pairs.users[counts])
         items = np.searchsorted(self.items, pairs.items[counts])
-        return pairs_frame(users, items)
-
-
-def pairs_frame(users: Ints, items: Ints) -> pd.DataFrame:
-    return pd.DataFrame({"user": users, "item": items})
+        return Listed(users, items)

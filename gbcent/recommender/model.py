@@ -4,13 +4,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from gbcent.cat_e import Factor
+from gbcent.cat_e import Factor, Sides
 from gbcent.model import GBCENTModel
 from gbcent.recommender.clicks import ClickLog, Pairs
 from gbcent.recommender.confidence import Usual, confidence
 from gbcent.recommender.loss import ClickBatch, Clicked
 from gbcent.recommender.pairs import Half, own_trees
-from gbcent.sides import Sides
 from nn import FM, Bags
 from tinygbm.runtime import Floats
 from tinygbm.tabular.rows import Rows
@@ -23,7 +22,7 @@ class RankerModel(GBCENTModel):
     log: ClickLog  # without it, an update would take every old click for a zero
     user_numbers: list[int]  # which of the numbers describe the user. The others are the item's
     click_weight: float  # the confidence of a usual click
-    prior: float  # λ
+    penalty: float  # λ, the strength of the prior
     trees_for_new_items: bool = False  # whether the trees count only for items with no clicks
 
     @property

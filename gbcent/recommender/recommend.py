@@ -5,12 +5,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from gbcent.cat_e import Sides
 from gbcent.model import GBCENTModel
 from gbcent.recommender.pairs import Best, best_items
 from gbcent.recommender.reading.catalogue import Catalogue, as_frame, pair_codes, share_columns
-from gbcent.sides import Sides
 from tinygbm.tabular.links import TO_MEAN
-from tinygbm.tabular.options import is_whole
 from tinygbm.tabular.reading.frame import FrameReader
 
 
@@ -34,11 +33,6 @@ def recommend(
     return best_as_frame(
         best._replace(scores=TO_MEAN[model.link](best.scores)), all_users, all_items
     )
-
-
-def require_count(k: Any) -> None:
-    if not is_whole(k):
-        raise ValueError(f"k must be a whole number from 1 up, not {k!r}")
 
 
 def best_as_frame(best: Best, all_users: Catalogue, all_items: Catalogue) -> pd.DataFrame:

@@ -13,10 +13,11 @@ from gbcent.recommender.model import RankerModel
 from gbcent.recommender.pairs import Half, OwnTrees, best_by_blocks, pair_scores, top_items
 from gbcent.recommender.reading.catalogue import Catalogue, as_frame, pair_codes, read_columns
 from gbcent.recommender.reading.columns import Columns
-from gbcent.recommender.recommend import best_as_frame, require_count
+from gbcent.recommender.recommend import best_as_frame
 from tinygbm.runtime import Floats, Ints
 from tinygbm.tabular.reading.columns import id_text
 from tinygbm.tabular.reading.frame import FrameReader
+from tinygbm.tabular.reading.lists import require_count
 from tinygbm.tabular.rows import UNSEEN, Rows
 
 __all__ = ["PreparedItems"]

@@ -7,7 +7,7 @@ from gbcent.parts import parts_of
 from gbcent.recommender.clicks import ClickLog, Pairs
 from gbcent.recommender.model import RankerModel
 from gbcent.storage import gbcent_state, read_gbcent
-from tinygbm.tabular.rows import Field, Rows
+from tinygbm.tabular.storage.rows import read_rows, rows_state
 from tinygbm.tabular.storage.section import Section, State
 
 
@@ -15,10 +15,10 @@ def ranker_state(model: RankerModel) -> State:
     log = model.log
     return gbcent_state(model) | {
         "click_weight": float(model.click_weight),
-        "prior": float(model.prior),
+        "prior": float(model.penalty),
         "trees_for_new_items": model.trees_for_new_items,
-        "users": _rows_state(log.users),
-        "items": _rows_state(log.items),
+        "users": rows_state(log.users),
+        "items": rows_state(log.items),
         "user_numbers": model.user_numbers,
         "clicks": {
             "users": log.pairs.users.astype(np.int32),
@@ -32,8 +32,10 @@ def read_ranker(section: Section) -> RankerModel:
     gbcent = read_gbcent(section)
     parts = parts_of(gbcent)
     section.require(parts is not None and type(parts.factor) is Factor, "has no factor term")
-    users = _read_rows(section.section("users"), gbcent.columns.n_fields)
-    items = _read_rows(section.section("items"), gbcent.columns.n_fields)
+    users = read_rows(section.section("users"))
+    items = read_rows(section.section("items"))
+    fields_fit = len(users.fields) == len(items.fields) == gbcent.columns.n_fields
+    section.require(fields_fit, "has the wrong number of fields")
 
     clicks = section.section("clicks")
     who = clicks.indices("users", np.int32, below=len(users)).astype(np.int64)
@@ -46,28 +48,5 @@ def read_ranker(section: Section) -> RankerModel:
         user_numbers=section.items("user_numbers", int),
         click_weight=section.number("click_weight"),
         trees_for_new_items=section.flag("trees_for_new_items"),
-        prior=section.number("prior"),
+        penalty=section.number("prior"),
     )
-
-
-def _rows_state(rows: Rows) -> State:
-    fields = []
-    for field in rows.fields:
-        sizes = field.sizes.astype(np.int32)
-        fields.append({"ids": field.ids, "sizes": sizes, "multi_valued": field.multi_valued})
-    return {"numbers": np.ascontiguousarray(rows.numbers), "fields": fields}
-
-
-def _read_rows(section: Section, n_fields: int) -> Rows:
-    numbers = section.array("numbers", np.float64, None, None)
-    fields = []
-    for field in section.sections("fields"):
-        ids = field.array("ids", np.int32, None)
-        sizes = field.indices("sizes", np.int32, below=len(ids) + 1)
-        multi_valued = field.flag("multi_valued")
-        fits = len(sizes) == len(numbers) and sizes.sum() == len(ids)
-        field.require(fits and (multi_valued or (sizes == 1).all()), "has the wrong sizes")
-        offsets = np.concatenate([[0], np.cumsum(sizes, dtype=np.int64)])
-        fields.append(Field(ids, offsets, multi_valued))
-    section.require(len(fields) == n_fields, "has the wrong number of fields")
-    return Rows(numbers, fields)

@@ -11,11 +11,10 @@ import numpy as np
 
 from gbcent.cat_nt import CategoryTrees, Support, TreeRules, by_falling_support, grow_trees
 from gbcent.fit import MAX_BIN
-from gbcent.recommender.clicks import Pairs
+from gbcent.recommender.clicks import Pairs, draw_unseen
 from gbcent.recommender.judging import Judge
 from gbcent.recommender.loss import pair_products
 from gbcent.recommender.model import RankerModel
-from gbcent.recommender.reading.negatives import draw_unseen
 from nn.layer import Random
 from tinygbm.bin import fit_bins
 from tinygbm.losses import SquaredLoss
@@ -41,7 +40,7 @@ def add_trees(
     candidates = candidates[~np.isin(candidates, with_nothing_to_ask(model))]
 
     with run.stage("CAT-NT", len(candidates)) as stage:
-        kept = grow_trees(candidates, train, valid, rules, stage)
+        kept = grow_trees(stage.over(candidates.tolist()), train, valid, rules)
         stage.record(train.mean_loss(), valid.mean_loss())
     if kept:
         keep_where_they_help(model, CategoryTrees.of(edges, kept), judge, run.rng)
@@ -100,7 +99,7 @@ def support_of(
     P = model.vectors(log.users, is_user=True)
     Q = model.vectors(log.items, is_user=False)
     scores = pair_products(P, Q, users, items).astype(np.float64)
-    n_categories = 1 + model.columns.ids.size
+    n_categories = 1 + model.columns.n_used
     return Support(rows, model.bags(rows), scores, n_categories, edges, SquaredLoss())
 
 
@@ -117,5 +116,5 @@ def with_nothing_to_ask(model: RankerModel) -> Ints:
     categories = [np.empty(0, np.int64)]
     for key, own, other in keys:
         if np.isnan(other.numbers).all():
-            categories.append(1 + model.columns.ids.look_up(key, own.fields[key].ids))
+            categories.append(1 + model.columns.look_up(key, own.fields[key].ids))
     return np.concatenate(categories)

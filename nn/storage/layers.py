@@ -9,7 +9,7 @@ from typing import Any, TypeVar
 import numpy as np
 
 import nn
-from nn import dense, products
+from nn import dense, fm, products
 from tinygbm.runtime import Floats
 from tinygbm.tabular.storage.own_classes import class_state, find_own_class, is_own, would_hide_code
 from tinygbm.tabular.storage.section import Refusal, Section, State
@@ -25,8 +25,8 @@ STATELESS: dict[str, type] = {
     "flatten": nn.Flatten,
     "product": nn.Product,
     "outer_product": products.OuterProduct,
-    "pairwise_terms": products.PairwiseTerms,
-    "sum": products.Sum,
+    "pairwise_terms": fm.PairwiseTerms,
+    "sum": fm.Sum,
     "squared": nn.SquaredLoss,
     "logistic": nn.LogisticLoss,
     "softmax": nn.SoftmaxLoss,

@@ -8,7 +8,6 @@ import nn
 from nn.optimizers import Optimizer
 from nn.storage.layers import LayerReader, LayerWriter, Moments
 from nn.training.id_columns import N_BINS, IdColumns
-from nn.training.ids import IdTable
 from nn.training.model import NetworkModel, UpdateScore
 from nn.training.scale import Scale
 from tinygbm.runtime import Floats
@@ -22,7 +21,7 @@ def network_state(model: NetworkModel, writer_class: type[LayerWriter] = LayerWr
     moments = {parameters[name]: array for name, array in model.optimizer.moments.items()}
     writer = writer_class(moments)
     scale = model.scale
-    ids = model.columns.ids
+    columns = model.columns
     return {
         "loss": writer.layer(scale.loss),
         "scale": {
@@ -33,10 +32,10 @@ def network_state(model: NetworkModel, writer_class: type[LayerWriter] = LayerWr
             "unmet_classes": list(scale.unmet_classes),
         },
         "columns": {
-            "edges": model.columns.edges,
-            "fields": [{"table_rows": table_rows} for table_rows in ids.rows],
-            "counts": ids.counts,
-            "n_used": ids.size,
+            "edges": columns.edges,
+            "fields": [{"table_rows": table_rows} for table_rows in columns.table_rows],
+            "counts": columns.counts,
+            "n_used": columns.n_used,
         },
         "network": writer.layer(model.network),
         "optimizer": _optimizer_state(model.optimizer),
@@ -60,7 +59,7 @@ def read_network(section: Section, reader: LayerReader, wanted: type[nn.Layer]) 
         update_scores=_read_update_scores(section),
     )
     for embedding in model.tables().values():
-        has_every_id = len(embedding.table.value) >= model.columns.ids.size
+        has_every_id = len(embedding.table.value) >= model.columns.n_used
         section.require(has_every_id, "has a table with too few rows")
     return vars(model)
 
@@ -100,7 +99,7 @@ def _read_columns(section: Section) -> IdColumns:
         for field in section.sections("fields")
     ]
     edges = section.array("edges", np.float64, None, N_BINS)
-    return IdColumns(IdTable(table_rows, counts, n_used), edges)
+    return IdColumns(edges, table_rows, counts, n_used)
 
 
 def _optimizer_state(optimizer: Optimizer) -> State:

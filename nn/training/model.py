@@ -1,8 +1,7 @@
 """A fitted network, with all that it needs to read rows and to go on learning."""
 
-from collections.abc import Callable
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -12,14 +11,12 @@ from nn.embedding import Embedding
 from nn.layer import Layer, Random
 from nn.losses import Batch
 from nn.optimizers import AdamW, Optimizer
-from nn.train import count_rows, take
+from nn.train import IdPrior, count_rows, take
 from nn.training.id_columns import IdColumns
 from nn.training.scale import Scale
+from nn.training.settings import Training
 from tinygbm.runtime import Floats
 from tinygbm.tabular.rows import Rows
-
-if TYPE_CHECKING:
-    from nn.training.settings import Training
 
 SCORED_AT_ONCE = 4096  # rows
 
@@ -29,15 +26,7 @@ class UpdateScore(NamedTuple):
 
     rows: int
     loss: float
-    score: float  # see `Quality`
-
-
-class LastChange(NamedTuple):
-    """What the last update did. See `distill.departures.halfway`."""
-
-    change: Floats  # that its training made to the dense weights
-    share: float  # of that change, which was kept
-    regrets: Floats  # of the shares that might be kept
+    score: float  # see `metrics.usual_score`
 
 
 @dataclass(kw_only=True, eq=False)
@@ -48,12 +37,11 @@ class NetworkModel:
     scale: Scale
     columns: IdColumns
 
-    # `Trainer` sets these two, and online updates go on with them.
+    # Online updates go on with the optimiser and the batch size of the fit.
     optimizer: Optimizer = field(default_factory=AdamW)
     batch_size: int = 1024
     n_updates: int = 0
     update_scores: list[UpdateScore] = field(default_factory=list)
-    last_change: LastChange | None = None
 
     @property
     def link(self) -> str:
@@ -61,12 +49,11 @@ class NetworkModel:
 
     def scores(self, rows: Rows) -> Floats:
         """The raw scores, in the target's units: (outputs, rows)."""
-        raw = self.output(self.inputs(rows))
-        return np.atleast_2d(self.scale.from_network(raw).T)
+        return self.scale.as_scores(self.output(self.inputs(rows)))
 
     def bags(self, rows: Rows) -> Bags:
         """The rows' ids."""
-        return Bags(*self.columns.cells(rows))
+        return self.columns.bags(rows)
 
     def inputs(self, rows: Rows) -> Any:
         """What the network reads."""
@@ -95,16 +82,25 @@ class NetworkModel:
         for table in self.tables().values():
             table.grow(self.columns.n_ids, rng)
 
-    def note_score(self, rows: Rows) -> None:
-        """Add how well the model predicts these rows to `update_scores`."""
-        with np.errstate(over="ignore", invalid="ignore"):  # the update reports a huge target
-            quality = self.scale.judge(rows, self.output(self.inputs(rows)))
-        self.update_scores.append(UpdateScore(len(rows), quality.loss, quality.score))
+    def set_rates(self, training: Training, factor: float) -> None:
+        """Give the optimiser these learning rates, times a factor, and this weight decay."""
+        row_rate = training.embedding_learning_rate or training.learning_rate
+        self.optimizer.learning_rate = factor * training.learning_rate
+        self.optimizer.row_learning_rate = factor * row_rate
+        self.optimizer.weight_decay = training.weight_decay
 
-    def follow(self, rows: Rows, training: "Training", rng: Random) -> None:
-        """The last step of an update. It brings all but the weights up to date."""
-        self.scale = self.scale.after(rows)
+    def prior(self, id_prior: float, bias_prior: float | None = None) -> IdPrior | None:
+        """The penalty on the tables, if any. An `id_prior` of k acts as k rows that vote for 0.
 
-    def undoing(self, rows: Rows) -> Callable[[], None]:
-        """A function that takes back what a subclass adds to `follow`."""
-        return lambda: None
+        How firmly one row holds a score in place is the loss's second derivative: 1 for a number,
+        and p(1 − p) for classes. Both equal the target's variance, so k is multiplied by that.
+
+        bias_prior: the same for the ids' biases, if they are to have a prior of their own.
+        """
+        if not (id_prior or bias_prior):
+            return None
+        strengths = {}
+        for name, table in self.tables().items():
+            n_votes = bias_prior if table.holds_biases and bias_prior is not None else id_prior
+            strengths[name] = self.scale.variance * n_votes
+        return IdPrior(strengths, self.columns.counts)

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterator
+from typing import NamedTuple
 
 import numpy as np
 
@@ -10,46 +11,57 @@ from nn.losses import Batch
 from nn.train import take, train_epoch
 from nn.training.model import NetworkModel
 from nn.training.settings import Training
+from tinygbm.tabular.rows import Rows
 
-FEWEST_STAGES = 4
+
+class Plan(NamedTuple):
+    """How an update goes over its rows. After each part of a pass, the learning rate falls."""
+
+    batch_size: int
+    n_passes: int = 1
+    n_parts: int = 1  # of each pass
 
 
 def train_online(
-    model: NetworkModel, objective: Layer, data: Batch, training: Training, rng: Random
+    model: NetworkModel,
+    objective: Layer,
+    rows: Rows,
+    training: Training,
+    rng: Random,
+    plan: Plan | None = None,
+    bias_prior: float | None = None,
 ) -> None:
-    """Train on `data`, with the optimiser that trained the model.
+    """Train on these rows, with the optimiser that trained the model. With no plan, for one pass.
 
     The prior on ids, which neither paper has, applies here as it does offline.
     """
-    batch_size, n_passes = training.update_plan(len(data.y), model.batch_size)
-
-    # One long pass would end on a long step, so we cut it into parts, between which the rate falls.
-    is_long = training.update_steps > 0 and len(data.y) >= 2 * FEWEST_STAGES * batch_size
-    n_parts = FEWEST_STAGES if is_long and n_passes < FEWEST_STAGES else 1
+    plan = plan or Plan(model.batch_size)
+    data = model.batch(rows)
+    prior = model.prior(training.id_prior, bias_prior)
 
     # A few rows must not move the model as far as a full batch does.
-    fullness = min(1, len(data.y) / batch_size)
+    fullness = min(1, len(rows) / plan.batch_size)
     first_factor = training.update_rate * math.sqrt(fullness)
 
-    prior = training.prior_for(model)
     with np.errstate(over="ignore", invalid="ignore"):  # reported below
-        for n_done, stage in enumerate(_stages(data, n_passes, n_parts, rng)):
+        for n_done, part in enumerate(_parts(data, plan, rng)):
             # Long steps get there, and short ones settle.
-            share_left = 1 - n_done / (n_passes * n_parts)
-            training.set_rates(model.optimizer, factor=first_factor * share_left)
-            loss = train_epoch(objective, stage, model.optimizer, batch_size, rng, prior)
-        some_scores = model.network(take(data.x, slice(batch_size)))
+            share_left = 1 - n_done / (plan.n_passes * plan.n_parts)
+            model.set_rates(training, factor=first_factor * share_left)
+            loss = train_epoch(objective, part, model.optimizer, plan.batch_size, rng, prior)
+        some_scores = model.network(take(data.x, slice(plan.batch_size)))
     if not (np.isfinite(loss) and np.isfinite(some_scores).all()):
         raise FloatingPointError("the update diverged: check the targets, or lower update_rate")
+    model.scale = model.scale.after(rows)
     model.n_updates += 1
 
 
-def _stages(data: Batch, n_passes: int, n_parts: int, rng: Random) -> Iterator[Batch]:
-    for _ in range(n_passes):
-        if n_parts == 1:
+def _parts(data: Batch, plan: Plan, rng: Random) -> Iterator[Batch]:
+    for _ in range(plan.n_passes):
+        if plan.n_parts == 1:
             yield data
         else:
-            for rows in np.array_split(rng.permutation(len(data.y)), n_parts):
+            for rows in np.array_split(rng.permutation(len(data.y)), plan.n_parts):
                 yield take(data, rows)
 
 

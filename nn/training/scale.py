@@ -1,14 +1,12 @@
 """The target as a network sees it."""
 
 from dataclasses import dataclass, replace
-from typing import NamedTuple
 
 import numpy as np
 
 from nn.losses import LogisticLoss, Loss, SoftmaxLoss, SquaredLoss
 from tinygbm.runtime import Floats
 from tinygbm.tabular.links import TO_MEAN, TO_RAW
-from tinygbm.tabular.metrics import auc, rmse
 from tinygbm.tabular.rows import Rows
 
 HEDGE = 1e-3
@@ -18,11 +16,6 @@ USUAL_LOSSES: dict[str, type[Loss]] = {
     "logit": LogisticLoss,
     "softmax": SoftmaxLoss,
 }
-
-
-class Quality(NamedTuple):
-    loss: float  # the mean loss
-    score: float  # the unweighted AUC, or RMSE. With more than two classes, the share of right ones
 
 
 @dataclass
@@ -136,19 +129,14 @@ class Scale:
         """
         return self.spread**2 * loss if type(self.loss) is SquaredLoss else loss
 
-    def judge(self, rows: Rows, raw: Floats) -> Quality:
-        """How good a network's output is on these rows."""
-        y = self.targets(rows)
-        mean_loss = float(np.average(self.loss.value(y, raw), weights=rows.weight))
-        if self.loss.link == "softmax":
-            score = float(np.mean(raw.argmax(axis=1) == rows.y))
-        elif self.loss.link != "logit":
-            score = self.spread * rmse(y, raw)
-        elif np.ptp(rows.y) > 0:
-            score = auc(rows.y, raw)
-        else:  # AUC needs both classes
-            score = np.nan
-        return Quality(self.reported(mean_loss), score)
+    def as_scores(self, raw: Floats) -> Floats:
+        """A network's output as every model gives it: in the target's units, (outputs, rows)."""
+        return np.atleast_2d(self.from_network(raw).T)
+
+    def mean_loss(self, rows: Rows, raw: Floats) -> float:
+        """How bad a network's output is on these rows."""
+        losses = self.loss.value(self.targets(rows), raw)
+        return self.reported(float(np.average(losses, weights=rows.weight)))
 
 
 def _one_hot(rows: Rows) -> Floats:

@@ -1,7 +1,5 @@
 """The way back from an update that fails. It costs as much as the batch, and not as the tables."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
 from types import EllipsisType
 from typing import NamedTuple
 
@@ -9,7 +7,6 @@ import numpy as np
 
 from nn.training.model import NetworkModel
 from tinygbm.runtime import Floats, Ints
-from tinygbm.tabular.reading.frame import FrameReader
 from tinygbm.tabular.rows import Rows
 
 
@@ -26,19 +23,16 @@ class Checkpoint:
 
     def __init__(self, model: NetworkModel, rows: Rows) -> None:
         self.model = model
-        self.n_updates = model.n_updates
-        self.scale = model.scale
-        self.last_change = model.last_change
+        self.attributes = dict(vars(model))
         self.n_scores = len(model.update_scores)
-        self.undo_the_rest = model.undoing(rows)
         self.n_steps = model.optimizer.n_steps
-        self.n_ids = model.columns.ids.size
+        self.n_ids = model.columns.n_used
 
         # An array that grows is replaced by a longer one, so the old arrays themselves are kept.
         parameters = model.network.parameters()
         self.values = [(parameter, parameter.value) for parameter in parameters.values()]
         self.moments = dict(model.optimizer.moments)
-        self.counts = model.columns.ids.counts
+        self.counts = model.columns.counts
 
         # Others change in place. Of those with a row for each id, only some rows can change.
         table_rows = _table_rows_in_reach(model, rows)
@@ -57,26 +51,22 @@ class Checkpoint:
             parameter.value = value
             parameter.grad = None
 
-        self.undo_the_rest()
-        self.model.scale = self.scale
-        self.model.last_change = self.last_change
-        self.model.n_updates = self.n_updates
+        vars(self.model).update(self.attributes)
         del self.model.update_scores[self.n_scores :]
         self.model.optimizer.n_steps = self.n_steps
         self.model.optimizer.moments = self.moments
-        self.model.columns.ids.counts = self.counts
-        self.model.columns.ids.forget_from(self.n_ids)
+        self.model.columns.counts = self.counts
+        self.model.columns.forget_from(self.n_ids)
 
 
 def _table_rows_in_reach(model: NetworkModel, rows: Rows) -> Ints:
     """Those of the ids that the model knows, and the free ones that new ids will get."""
-    ids = model.columns.ids
-    fields = model.columns.fields(rows)
-    table_rows = [ids.look_up(j, field.ids) for j, field in enumerate(fields)]
+    columns = model.columns
+    table_rows = [columns.look_up(j, field.ids) for j, field in enumerate(columns.fields(rows))]
     of_entries = np.concatenate([np.empty(0, np.int32), *table_rows])
 
     is_known = of_entries >= 0
-    free_rows = ids.size + np.arange(np.count_nonzero(~is_known))
+    free_rows = columns.n_used + np.arange(np.count_nonzero(~is_known))
     return np.concatenate([np.unique(of_entries[is_known]), free_rows])
 
 
@@ -84,24 +74,3 @@ def _copy(array: Floats, rows: Ints | None) -> Copied:
     """These rows of the array, as far as it has them. With None, all of it."""
     part = ... if rows is None else rows[rows < len(array)]
     return Copied(array, part, array[part].copy())
-
-
-@contextmanager
-def undone_on_failure(reader: FrameReader) -> Iterator[list[Checkpoint]]:
-    """If the block fails or is interrupted, the reader forgets the values that it learnt there.
-
-    The block gets a list. Each checkpoint that it adds to the list is then restored too.
-    """
-    vocabularies = list(reader.categorical.values())
-    sizes = [len(vocabulary.ids) for vocabulary in vocabularies]
-    checkpoints: list[Checkpoint] = []
-    try:
-        yield checkpoints
-    except BaseException as error:
-        for checkpoint in checkpoints:
-            checkpoint.restore()
-        for vocabulary, size in zip(vocabularies, sizes, strict=True):
-            vocabulary.forget_from(size)
-        if isinstance(error, FloatingPointError):
-            raise FloatingPointError(f"{error}. The update was undone") from None
-        raise

@@ -248,7 +248,8 @@ SLIPS = {
     ],
     "embedding_loss": [
         ("share[:, None, None] * ", ""),
-        ("share @ squared.value", "2 * share @ squared.value"),
+        ("0.5 * (emphasis", "(emphasis"),
+        ("(emphasis * errors)", "errors"),
     ],
     "group_backward": [
         (" + d_embedding, cache", ", cache"),

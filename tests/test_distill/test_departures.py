@@ -7,11 +7,12 @@ from numpy.testing import assert_allclose
 
 from distill import DeepGBMClassifier, DeepGBMRegressor
 from distill.departures import made_up
-from distill.settings import DeepGBMSettings
+from distill.leaf_embedding import embed_rows
+from distill.model import DeepGBMModel
 from tests.helpers import quick, shop
 from tinygbm import GBDTRegressor
 from tinygbm.categories.encodings import Encoder
-from tinygbm.tabular import log_loss
+from tinygbm.tabular import log_loss, rmse
 
 
 def table_with_repeated_ids(n_rows, seed):
@@ -88,8 +89,32 @@ def test_made_up_rows_are_labelled_by_the_trees_and_have_no_ids(monkeypatch):
     assert len(data.x.bags[n_real:].ids) == 0 < len(data.x.bags[:n_real].ids)
 
 
-def test_with_beta_at_zero_nothing_is_distilled():
-    assert DeepGBMSettings(beta=0, made_up_rows=500).n_made_up(1000, beta=0) == 0
+@pytest.mark.parametrize("beta", [0, 0.5])
+@pytest.mark.parametrize(
+    "source", ["distill.fit.embed_rows", "distill.departures.made_up.embed_rows", "made-up targets"]
+)
+def test_the_teachers_answers_reach_the_network_unless_beta_is_zero(beta, source, monkeypatch):
+    """Spoil what the trees tell the students. Only if nothing is distilled does nothing change."""
+    X, y = shop(300)
+
+    def predictions():
+        return quick(DeepGBMRegressor, beta=beta, epochs=1, refit=False).fit(X, y).predict(X)
+
+    unspoilt = predictions()
+    if source == "made-up targets":
+        answer = DeepGBMModel.teacher_scores
+        monkeypatch.setattr(DeepGBMModel, "teacher_scores", lambda *given: -answer(*given))
+    else:
+        monkeypatch.setattr(source, lambda *given: -embed_rows(*given))
+    assert np.array_equal(predictions(), unspoilt) == (beta == 0)
+
+
+def test_without_validation_rows_the_stages_do_not_see_their_own_targets():
+    X, y = table_with_repeated_ids(3000, seed=0)
+    model = quick(DeepGBMRegressor, validation_fraction=0).fit(X, y)
+    leaky = rmse(y, model.teacher_.predict(X))
+    assert model.stages_.loc["teacher", "RMSE"] != pytest.approx(leaky, rel=1e-3)
+    assert model.stages_.loc["teacher", "RMSE"] > 0.55  # the noise is 0.6
 
 
 def test_made_up_rows_teach_what_few_real_rows_cannot():
@@ -103,13 +128,3 @@ def test_made_up_rows_teach_what_few_real_rows_cannot():
         return log_loss(label[300:], model.predict_proba(X[300:])[:, 1])
 
     assert loss(3000) < 0.9 * loss(0)
-
-
-def test_an_epochs_model_remembers_the_earlier_epochs():
-    X, y = shop()
-
-    def w(epochs, memory):
-        model = quick(DeepGBMRegressor, epochs=epochs, average_memory=memory, validation_fraction=0)
-        return model.fit(X, y).model_.network.w.value
-
-    assert_allclose(w(2, memory=0.7), 0.7 * w(1, memory=0) + 0.3 * w(2, memory=0), rtol=1e-5)

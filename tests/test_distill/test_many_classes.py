@@ -1,4 +1,4 @@
-"""More than two classes: one teacher and one network, which still show themselves by class."""
+"""More than two classes: one teacher and one network."""
 
 import numpy as np
 import pandas as pd
@@ -34,33 +34,31 @@ def test_trees_that_ask_the_same_questions_are_embedded_once(model):
     assert distinct_trees(forest).n_trees == expected
 
 
-def test_each_class_sees_the_one_teacher_against_the_rest(model, tmp_path):
+def test_the_teacher_is_the_gbdt_that_would_be_fitted_alone(model):
     alone = GBDTClassifier(**TREES, shared_splits=model.teacher.shared_splits)
-    chances = alone.fit(X, labels, eval_set=(X_new, new_labels)).predict_proba(X_new)
-    for k, teacher in enumerate(model.teacher_):
-        assert_allclose(teacher.predict_proba(X_new)[:, 1], chances[:, k])
-        assert_array_equal(teacher.apply(X_new), alone.apply(X_new)[:, k::3])
-
-    assert_allclose(teacher.explain(X_new).sum(axis=1), teacher.decision_function(X_new))
-    teacher.save(tmp_path / "teacher.tgbm")
-    loaded = GBDTClassifier.load(tmp_path / "teacher.tgbm")
-    assert_array_equal(loaded.predict_proba(X_new), teacher.predict_proba(X_new))
-    refitted = LeafRefit(teacher).partial_fit(X, labels == 2)
-    assert np.mean(refitted.predict(X_new) == (new_labels == 2)) > 0.85
+    alone.fit(X, labels, eval_set=(X_new, new_labels))
+    assert_array_equal(model.teacher_.predict_proba(X_new), alone.predict_proba(X_new))
+    assert_array_equal(model.teacher_.classes_, model.classes_)
+    refitted = LeafRefit(model.teacher_).partial_fit(X, labels)
+    assert np.mean(refitted.predict(X_new) == new_labels) > 0.8
 
 
-def test_groups_stages_and_trace_come_by_class(model):
-    chances = model.predict_proba(X_new)
-    for k, (groups, arrays) in enumerate(zip(model.groups_, model.trace(X_new), strict=True)):
-        teacher = model.teacher_[k]
-        assert sorted(groups[0].trees + groups[1].trees) == list(range(teacher.n_estimators_))
-        assert_array_equal(arrays["leaves"], teacher.apply(X_new))
-        assert_allclose(arrays["y_hat"], chances[:, k], atol=1e-6)
-        halves = [arrays["y_gbdt2nn"], arrays["y_fm"] + arrays["y_deep"]]
-        assert_allclose(arrays["raw"], arrays["w"] @ halves, atol=1e-4)
+def test_there_is_one_set_of_groups_and_one_trace(model):
+    first, second = model.groups_
+    assert sorted(first.trees + second.trees) == list(range(model.teacher_.n_estimators_))
 
+    arrays = model.trace(X_new)
+    assert_array_equal(arrays["leaves"].reshape(len(X_new), -1), model.teacher_.apply(X_new))
+    assert_allclose(arrays["y_hat"], model.predict_proba(X_new), atol=1e-6)
+    w1, w2 = arrays["w"]
+    y_cat = arrays["y_fm"] + arrays["y_deep"]
+    assert_allclose(arrays["raw"], w1 * arrays["y_gbdt2nn"] + w2 * y_cat, atol=1e-4)
+
+
+def test_the_stages_judge_each_class_against_the_rest(model):
+    for k, chances in enumerate(model.predict_proba(X_new).T):
         stages = model.stages_.loc[k]
-        expected = log_loss(new_labels == k, chances[:, k])
+        expected = log_loss(new_labels == k, chances)
         assert_allclose(stages.loc["whole model", "loss"], expected, rtol=1e-4)
         assert stages.loc["leaf embeddings", "fidelity"] > 0.95
 

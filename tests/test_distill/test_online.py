@@ -2,6 +2,7 @@
 
 import copy
 import warnings
+from types import SimpleNamespace
 
 import numpy as np
 import pandas as pd
@@ -10,9 +11,10 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 import nn
 from distill import DeepGBMClassifier, DeepGBMRegressor
+from distill.departures.passes import several_passes
+from distill.fit import DeepGBMSettings
 from distill.model import DeepGBMModel
 from gbcent import GBCENTClassifier
-from nn.training.settings import Training
 from tests.helpers import quick, shop
 from tinygbm.statistics import PRIOR_ROWS
 from tinygbm.tabular import auc, log_loss, rmse
@@ -134,11 +136,10 @@ def test_an_update_keeps_its_share_of_the_change(model, fitted):
 
 
 def test_a_small_batch_gets_more_passes_but_a_tiny_one_does_not():
-    plan = Training(update_steps=100).update_plan
-    assert [plan(n_rows, 64) for n_rows in (1, 64, 500, 5000, 10**6)] == [
-        (256, n_passes) for n_passes in (1, 4, 16, 5, 1)
-    ]
-    assert Training().update_plan(500, 64) == (64, 1)
+    model = SimpleNamespace(batch_size=64)
+    plans = [several_passes(model, range(n), DeepGBMSettings()) for n in (1, 64, 500, 5000, 10**6)]
+    assert [plan.n_passes for plan in plans] == [1, 4, 16, 5, 1]
+    assert {plan.batch_size for plan in plans} == {256}
 
 
 @pytest.mark.parametrize("kind", [DeepGBMClassifier, GBCENTClassifier])

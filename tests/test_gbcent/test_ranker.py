@@ -76,7 +76,7 @@ def test_a_folded_in_vector_has_the_least_loss(model):
     def loss(own):
         p = start + np.append(own, 0)
         terms = [c * (1 - p @ q) ** 2 if i in clicked else (p @ q) ** 2 for i, q in enumerate(Q)]
-        return sum(terms) + fitted.prior * own @ own
+        return sum(terms) + fitted.penalty * own @ own
 
     own = (FoldIn(fitted).vector(start, Q[clicked], np.ones(3)) - start)[:-1]
     for step in np.eye(8):

@@ -144,7 +144,7 @@ def test_a_sample_is_fitted_and_every_other_row_is_streamed_once(tinygbm, monkey
     assert "Streamed 1,000 of 1,000" in tinygbm(NETWORK, "--sample", 200).err
     model = load_model("m")
     assert (
-        len(model.classes_) == 3 and model.models_[0].columns.ids.counts[:6].sum() == 1000
+        len(model.classes_) == 3 and model.models_[0].columns.counts[:6].sum() == 1000
     )  # the six cities
 
 

@@ -7,9 +7,9 @@ from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 
 import nn
-from nn.bags import number_distinct
 from nn.strategies import bags, field_vectors, generators
 from tests.gradient_cases import CASES
+from tinygbm.tabular.rows import number_distinct
 
 
 def contents(x, row, field):

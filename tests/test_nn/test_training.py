@@ -55,8 +55,10 @@ def test_a_gradient_of_the_wrong_shape_is_refused():
 def test_an_mlp_starts_near_chance_and_overfits_twenty_rows(rng):
     x, y = rng.normal(size=(20, 5)).astype(np.float32), rng.integers(2, size=20)
     objective, optimizer = nn.MeanLoss(nn.MLP([5, 32, 1], rng), nn.LogisticLoss()), nn.AdamW(0.02)
-    assert abs(objective((x, y)) - np.log(2)) < 0.2
-    assert [nn.train_epoch(objective, (x, y), optimizer, 8, rng) for _ in range(150)][-1] < 0.01
+    assert abs(objective(nn.Batch(x, y)) - np.log(2)) < 0.2
+    assert [nn.train_epoch(objective, nn.Batch(x, y), optimizer, 8, rng) for _ in range(150)][
+        -1
+    ] < 0.01
 
 
 def test_an_epoch_uses_every_row_once(rng):
@@ -64,13 +66,13 @@ def test_an_epoch_uses_every_row_once(rng):
 
     class Spy(nn.Layer):
         def forward(self, batch, rng=None):
-            seen.append(batch[0])
-            return batch[0].mean(), None
+            seen.append(batch)
+            return batch.mean(), None
 
         def backward(self, d_out, cache):
             pass
 
-    assert nn.train_epoch(Spy(), (np.arange(33.0),), nn.SGD(1), 16, rng) == pytest.approx(16)
+    assert nn.train_epoch(Spy(), np.arange(33.0), nn.SGD(1), 16, rng) == pytest.approx(16)
     assert_array_equal(np.sort(np.concatenate(seen)), np.arange(33))
     assert [len(batch) for batch in seen] == [11, 11, 11]
 
@@ -82,7 +84,7 @@ def test_the_prior_gives_the_ridge_solution(rng):
     for _ in range(200):
         nn.train_epoch(
             nn.MeanLoss(network, nn.SquaredLoss()),
-            (nn.Bags.of(ids[:, None]), y),
+            nn.Batch(nn.Bags.of(ids[:, None]), y),
             optimizer,
             8,
             rng,
@@ -101,7 +103,7 @@ def test_averaged_weights_are_the_mean_and_beat_the_noisy_steps(rng):
     layer, average, x = nn.Dense(20, 1, rng), nn.WeightAverage(), rng.normal(size=(4000, 20))
     nn.train_epoch(
         nn.MeanLoss(layer, nn.SquaredLoss()),
-        (x, rng.normal(size=4000)),
+        nn.Batch(x, rng.normal(size=4000)),
         nn.SGD(0.1),
         8,
         rng,
@@ -110,3 +112,12 @@ def test_averaged_weights_are_the_mean_and_beat_the_noisy_steps(rng):
     assert average.n == 8 and np.linalg.norm(average.weights["weight"]) < 0.7 * np.linalg.norm(
         layer.weight.value
     )
+
+
+def test_a_plain_tuple_is_refused_with_the_way_to_mend_it(rng):
+    objective = nn.MeanLoss(nn.Dense(1, 1, rng), nn.SquaredLoss())
+    data = (np.ones((4, 1)), np.ones(4))
+    with pytest.raises(TypeError, match=r"nn.Batch\(x, y\)"):
+        objective(data)
+    with pytest.raises(TypeError, match=r"nn.Batch\(x, y\)"):
+        nn.train_epoch(objective, data, nn.SGD(0.1), 2, rng)

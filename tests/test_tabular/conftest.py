@@ -2,7 +2,7 @@ from functools import cache, partial
 
 import pytest
 
-from gbcent import GBCENTRegressor
+from gbcent.fit import GBCENTSettings
 from tests.helpers import QUICK, quick, shop, target
 
 
@@ -10,8 +10,8 @@ from tests.helpers import QUICK, quick, shop, target
 def short_inner_fits(monkeypatch):
     """These tests are about tables and files, and make hundreds of fits."""
     monkeypatch.setattr("distill.leaf_embedding.STEPS", 32)
-    short_cat_e = partial(GBCENTRegressor, epochs=10, batch_size=64)
-    monkeypatch.setattr("gbcent.baselines.estimator.GBCENTRegressor", short_cat_e)
+    short_cat_e = partial(GBCENTSettings, epochs=10, batch_size=64)
+    monkeypatch.setattr("gbcent.baselines.estimator.GBCENTSettings", short_cat_e)
 
 
 @pytest.fixture(params=QUICK, ids=lambda kind: kind.__name__)

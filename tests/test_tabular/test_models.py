@@ -155,7 +155,7 @@ def test_ids_stop_growing_at_their_limit(kind, model):
         assert len(updated.reader_.categorical["city"].ids) == 20
     assert (
         np.isfinite(output(updated, X_later)).all()
-        and updated.model_.columns.ids.size < model.model_.columns.ids.size + 20
+        and updated.model_.columns.n_used < model.model_.columns.n_used + 20
     )
 
 

@@ -13,7 +13,6 @@ from distill import DeepGBMClassifier, DeepGBMRegressor
 from distill.fit import DeepGBMSettings, fit_deepgbm, update
 from gbcent import GBCENTRegressor
 from gbcent.fit import GBCENTSettings, fit_gbcent
-from nn.training.settings import Training
 from tests.helpers import QUICK, output, quick, run_python, shop, target
 from tinygbm import GBDTClassifier, GBDTRegressor
 from tinygbm.fit import GBDTSettings, fit_gbdt
@@ -22,7 +21,7 @@ from tinygbm_lab.models import load_model
 
 X, y = shop()
 X_new, y_new = shop(100, seed=1)
-TRAINING = Training(epochs=4, batch_size=32, learning_rate=0.01, id_prior=3)
+TRAINING = {"epochs": 4, "batch_size": 32, "learning_rate": 0.01, "id_prior": 3}
 TEACHER = GBDTSettings(n_estimators=20, learning_rate=0.3)
 
 
@@ -125,7 +124,7 @@ def test_the_plain_function_is_what_the_estimator_calls():
 def test_an_own_layer_and_loss_go_through_fit_deepgbm_and_into_a_file(tmp_path):
     reader, rows = read_training_rows(X, y)
     settings = DeepGBMSettings(
-        teacher=TEACHER, training=TRAINING, make_student=swish_student, loss=Expectile(0.95), beta=0
+        teacher=TEACHER, **TRAINING, make_student=swish_student, loss=Expectile(0.95), beta=0
     )
     model = fit_deepgbm(rows, None, settings, Run())
     learnt = [
@@ -169,7 +168,7 @@ def test_an_own_factor_term_goes_through_fit_gbcent(tmp_path):
         return nn.FM(n_ids, n_factors, rng, terms=[term])
 
     reader, rows = read_training_rows(X, y)
-    model = fit_gbcent(rows, None, GBCENTSettings(make_cat_e=deep_cat_e, training=TRAINING), Run())
+    model = fit_gbcent(rows, None, GBCENTSettings(make_cat_e=deep_cat_e, **TRAINING), Run())
     estimator = GBCENTRegressor().adopt(model, reader)
     assert rmse(y_new, estimator.predict(X_new)) < 0.5 * y_new.std()
     assert_allclose(estimator.explain(X_new).sum(axis=1), estimator.predict(X_new), atol=1e-5)
@@ -275,9 +274,7 @@ def test_of_two_layers_with_one_name_the_right_one_is_loaded(tmp_path):
 
     namesake = type("Scalar", (nn.ReLU,), {"__module__": "somebody_else"})
     reader, rows = read_training_rows(X, y)
-    settings = DeepGBMSettings(
-        teacher=TEACHER, training=TRAINING, make_student=student, loss=Frozen(0.5)
-    )
+    settings = DeepGBMSettings(teacher=TEACHER, **TRAINING, make_student=student, loss=Frozen(0.5))
     estimator = DeepGBMRegressor().adopt(fit_deepgbm(rows, None, settings, Run()), reader)
     loaded = saved_and_loaded(estimator, tmp_path)
     assert not any(

@@ -1,44 +1,48 @@
-"""What a run remembers, and what its replay does with that."""
+"""When a stage stops, and what a refit is told."""
+
+from dataclasses import dataclass
 
 import numpy as np
 import pytest
 
 from tinygbm.tabular import Rows, Run, Split, fit_and_refit
-from tinygbm.tabular.progress import Stopping
 
 VALID_LOSSES = [5, 3, 4, 2, 6, 7, 8, 1]
 
 
-def steps_taken(run, stopping, validated=True):
-    with run.steps("steps", stopping) as stage:
+@pytest.mark.parametrize(
+    ("most_steps", "patience", "validated", "taken", "best"),
+    [(8, 2, True, 6, 4), (7, None, True, 7, 4), (8, None, True, 8, 8), (7, 2, False, 7, 7)],
+)
+def test_the_stopping_rule(most_steps, patience, validated, taken, best):
+    run = Run()
+    with run.stage("steps", most_steps, patience) as stage:
         for step in stage:
             stage.record(0.0, VALID_LOSSES[step] if validated else None)
-    return stage.step, stage.n_kept
-
-
-@pytest.mark.parametrize(
-    ("stopping", "taken", "kept", "replayed"),
-    [
-        (Stopping(8, patience=2), 6, 4, 4),
-        (Stopping(8, patience=2, replay_all=True), 6, 4, 6),
-        (Stopping(7), 7, 4, 4),
-        (Stopping(7, keep_best=False), 7, 7, 7),
-    ],
-)
-def test_the_stopping_rule_and_its_replay(stopping, taken, kept, replayed):
-    run = Run()
-    assert steps_taken(run, stopping) == (taken, kept)
-    assert steps_taken(run.replay(), stopping, validated=False) == (replayed, replayed)
-    assert len(run.history) == taken
+    assert (stage.step, stage.best_step, len(run.history)) == (taken, best, taken)
 
 
 def test_a_refit_gets_all_rows_and_the_first_fits_choices():
+    @dataclass
+    class Settings:
+        chosen: object = None
+
+        def for_refit(self, first, split, run):
+            return Settings(chosen=first)
+
     def fit(train, valid, settings, run):
-        inner = run.fork("inner").choose("size", lambda: len(valid))
-        return len(train), valid, run.choose("size", lambda: len(train)), inner
+        with run.stage("steps", 1) as stage:
+            stage.record(0.0)
+        return len(train), valid and len(valid), settings.chosen
 
     train, valid, both = (Rows(np.zeros((n, 1))) for n in (9, 1, 10))
-    assert fit_and_refit(fit, Split(train, valid, both), None, Run()) == (10, None, 9, 1)
+    run = Run()
+    assert fit_and_refit(fit, Split(train, valid, both), Settings(), run) == (
+        10,
+        None,
+        (9, 1, None),
+    )
+    assert len(run.history) == 1
 
 
 def test_a_fork_leaves_the_random_numbers_alone():

@@ -13,6 +13,7 @@ import pandas as pd
 import pytest
 from numpy.testing import assert_allclose
 
+from distill import LeafRefit
 from tests.helpers import ROOT, output
 from tinygbm_lab.models import load_model
 
@@ -31,7 +32,6 @@ SINCE_CHANGED = {
     "beta_decay=0.9",
     "beta_decay_epochs=2",
     "made_up_rows=0",
-    "average_memory=0.0",
     "min_beta=0.0",
     "update_steps=0",
     "update_share=1.0",
@@ -80,13 +80,20 @@ def test_version_1_files_of_every_variant_predict_and_learn_as_before(path, save
 
 
 @pytest.mark.parametrize("path", sorted(VERSION_2.glob("*.tgbm")), ids=lambda path: path.stem)
-def test_version_2_files_predict_and_learn_as_before(path):
+@pytest.mark.parametrize("saved_again", [False, True])
+def test_version_2_files_predict_and_learn_as_before(path, saved_again, tmp_path):
     expected = json.loads((VERSION_2 / "expected.json").read_text("utf-8"))[path.stem]
     X = pd.DataFrame(**expected["X"])
     if "day" in X:
         X["day"] = pd.to_datetime(X["day"])
     model = load_model(path)
+    if saved_again:
+        model.save(tmp_path / "again.tgbm")
+        model = load_model(tmp_path / "again.tgbm")
     assert_allclose(output(model, X), expected["output"], atol=1e-5)
     if "updated" in expected:
         model.partial_fit(X, expected["y"])
         assert_allclose(output(model, X), expected["updated"], atol=5e-3)
+    if "refitted" in expected:
+        refitted = LeafRefit(model).partial_fit(X, expected["y"]).gbdt
+        assert_allclose(output(refitted, X), expected["refitted"], atol=1e-5)

@@ -7,8 +7,9 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 from nn.strategies import generators
 from tinygbm import GBDTClassifier, GBDTRegressor
+from tinygbm.bin import fit_bins
 from tinygbm.categories.encodings import encode_training
-from tinygbm.categories.keys import Combinations, KeyMaker, Part
+from tinygbm.categories.keys import COARSE_BINS, Combinations, KeyMaker, Part
 from tinygbm.statistics import PRIOR_ROWS, Targets
 from tinygbm.tabular import auc, read_training_rows
 
@@ -16,7 +17,7 @@ from tinygbm.tabular import auc, read_training_rows
 def encoded(X, y, encodings, in_time_order=False, combinations=(), **options):
     """The training matrix, a function that encodes new rows, and the folds and order used."""
     reader, rows = read_training_rows(X, y, in_time_order=in_time_order, **options)
-    key_maker = KeyMaker.of(rows, np.random.default_rng(0))
+    key_maker = KeyMaker(fit_bins(rows.numbers, COARSE_BINS, np.random.default_rng(0)))
     chosen = Combinations(key_maker, list(combinations))
     encoder, matrix = encode_training(rows, chosen, encodings, np.random.default_rng(1))
     targets = Targets(y[None], np.ones(len(y)), in_time_order, np.random.default_rng(1))

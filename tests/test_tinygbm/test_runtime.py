@@ -97,13 +97,23 @@ def test_python_threads_and_forked_and_joblib_workers(layer):
     assert run_python(script, NUMBA_THREADING_LAYER=layer) == "done\n"
 
 
-def test_blas_has_one_thread_while_ours_run():
-    with runtime.threads(2):
-        pools = parallel.blas_controller().info()
-        numpy_blas = [pool for pool in pools if pool["user_api"] == "blas"]
-        assert {pool["num_threads"] for pool in numpy_blas} <= {1}
-        with ThreadPoolExecutor(1) as other:
-            assert other.submit(runtime.thread_count).result() == 1
+def blas_threads():
+    pools = parallel.blas_controller().info()
+    return {pool["num_threads"] for pool in pools if pool["user_api"] == "blas"}
+
+
+def test_blas_has_one_thread_while_ours_run_and_gets_its_own_back():
+    with parallel.blas_controller().limit(limits=2, user_api="blas"):  # the tests start with one
+        if blas_threads() != {2}:
+            pytest.skip("this BLAS does not let its threads be set")
+        with runtime.threads(2):
+            assert blas_threads() == {1}
+        assert blas_threads() == {2}
+
+
+def test_our_threads_are_lent_to_one_block_of_one_python_thread():
+    with runtime.threads(2), ThreadPoolExecutor(1) as other:
+        assert other.submit(runtime.thread_count).result() == 1
     assert runtime.thread_count() == 1
 
 

@@ -4,4 +4,5 @@ keys            groups of rows: those that agree in a column, or in a combinatio
 encodings       each group's features, such as its mean target and its count
 combinations    which combinations would gain most
 search          the whole search for combinations, with its test on the validation rows
+running         means and counts that go on to follow a stream of rows
 """

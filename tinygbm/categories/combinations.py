@@ -17,11 +17,11 @@ from itertools import combinations
 from typing import NamedTuple
 
 import numpy as np
-import pandas as pd
 
 from tinygbm.categories.keys import Combination, Part, mix
 from tinygbm.runtime import Floats, Ints, kernel, map_threads
 from tinygbm.statistics import N_FOLDS, PRIOR_ROWS, contiguous_folds
+from tinygbm.tabular.rows import number_distinct
 
 MAX_PARTS = 4
 STEP_APPLIED = 0.25
@@ -57,7 +57,8 @@ class Judge:
             self.g[output] -= h[output] * (g_of_fold / h_of_fold)[folds]
 
     def verdict(self, combination: Combination) -> Verdict:
-        groups, keys = pd.factorize(mix([self.codes[part] for part in combination]))
+        keys_of_rows = mix([self.codes[part] for part in combination])
+        keys, groups = number_distinct(keys_of_rows.view(np.int64))
         steps = np.empty(self.g.shape)
         for output in range(len(steps)):
             g, h = self.g[output], self.h[output]

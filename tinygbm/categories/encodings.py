@@ -13,9 +13,10 @@ A multi-valued cell is in several groups, and gets the average of their features
 encoded is an *entry*: one value of one cell. In most columns, entries and rows are the same.
 """
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
+from itertools import chain
 from typing import NamedTuple
 
 import numpy as np
@@ -23,7 +24,7 @@ import numpy as np
 from tinygbm.categories.keys import Combination, Combinations, KeyMaker, Part, as_positions
 from tinygbm.departures.pairs import Pair, with_pairs
 from tinygbm.runtime import Floats, Ints, kernel
-from tinygbm.statistics import Targets
+from tinygbm.statistics import N_FOLDS, Targets
 from tinygbm.tabular.rows import Field, Rows
 
 ENCODINGS = ("mean", "ordered", "detrended", "count", "binary")
@@ -69,6 +70,16 @@ def _columns_of(features: Floats, known: Ints, keys: Ints) -> Floats:
     return columns
 
 
+class Evidence(NamedTuple):
+    """What stands behind the means. New rows can be weighed against it: see `running`."""
+
+    weights: list[Floats]  # for each lookup, of each group's rows, and a last 0 for unseen groups
+    n_rows: int
+    mean_weight: float  # of a row. It is the unit of `weights`
+    level: Floats  # the usual target, or in time order that of the last rows: (outputs,)
+    codes: Floats  # see `class_codes`
+
+
 @dataclass
 class Encoder:
     """Encodes new rows. The training rows are encoded once, by `encode_training`, never by this."""
@@ -76,29 +87,38 @@ class Encoder:
     key_maker: KeyMaker
     lookups: list[Lookup]  # one for each field, and then one for each combination
     pairs: list[Pair] = field(default_factory=list)  # of numbers. Their features come last
+    evidence: Evidence | None = None  # without it, the means can never change
 
     def transform(self, rows: Rows) -> Floats:
         """(rows, features)."""
-        if not self.lookups:
-            return with_pairs(rows.numbers, self.pairs)
-        pairs = zip(self.lookups, self.keys(rows), strict=True)
-        return self.assemble(rows, [lookup.of(keys) for lookup, keys in pairs])
+        with_keys = zip(self.lookups, self.keys(rows), strict=True)
+        return self.assemble(rows, [lookup.of(keys) for lookup, keys in with_keys])
 
-    def keys(self, rows: Rows) -> Iterable[Ints]:
+    def encode(self, rows: Rows) -> Rows:
+        """The same rows, with their features in place of their columns."""
+        return rows.encoded_as(self.transform(rows))
+
+    def keys(self, rows: Rows) -> Iterator[Ints]:
         """For each lookup, the keys of these rows' entries."""
-        if len(rows) > FEW_ROWS:
-            return (self.key_maker.keys(lookup.combination, rows) for lookup in self.lookups)
-        of_fields = [field.ids.astype(np.uint64) for field in rows.fields]
-        return [*of_fields, *self.key_maker.all_keys(self._combined, rows)]
+        yield from _keys_of_fields(rows)
+        if self.combinations.chosen and len(rows) <= FEW_ROWS:
+            yield from self.key_maker.all_keys(self._positions, rows)
+        else:
+            yield from _keys_of_combinations(rows, self.combinations)
 
     @cached_property
-    def _combined(self) -> Ints:
-        combinations = [lookup.combination for lookup in self.lookups]
-        return as_positions([parts for parts in combinations if len(parts) > 1])
+    def combinations(self) -> Combinations:
+        all_parts = [lookup.combination for lookup in self.lookups]
+        return Combinations(self.key_maker, [parts for parts in all_parts if len(parts) > 1])
+
+    @cached_property
+    def _positions(self) -> Ints:
+        return as_positions(self.combinations.chosen)
 
     def assemble(self, rows: Rows, blocks: list[Floats]) -> Floats:
         """The matrix of these rows, given each lookup's block of (features, entries)."""
-        return with_pairs(_side_by_side(rows, blocks), self.pairs)
+        x = _side_by_side(rows, blocks) if blocks else rows.numbers
+        return with_pairs(x, self.pairs) if self.pairs else x
 
     def of_categories(self, n_features: int) -> range:
         """Which features are made from categories. The numbers come before, and the pairs after."""
@@ -139,20 +159,47 @@ def encode_training(
     if not rows.fields:
         return Encoder(key_maker, []), rows.numbers
 
-    plain_targets = _targets_of(rows, rng)
+    codes = class_codes(rows)
+    y = averaged_targets(rows, codes)
+    plain_targets = Targets(y, rows.weights, rows.in_time_order, rng, rows.groups)
     targets = dict.fromkeys(encodings, plain_targets)
     if "detrended" in targets:
         targets["detrended"] = plain_targets.detrended()
 
     single_fields: list[Combination] = [(Part("field", j),) for j in range(len(rows.fields))]
+    all_keys = chain(_keys_of_fields(rows), _keys_of_combinations(rows, combinations))
     lookups = []
     training_blocks = []
-    for combination in single_fields + combinations.chosen:
-        grouped = _group(rows, combination, key_maker)
+    group_weights = []
+    for combination, keys in zip(single_fields + combinations.chosen, all_keys, strict=True):
+        distinct, groups = np.unique(keys, return_inverse=True)
+        grouped = Grouped(combination, distinct, groups, owners_of(combination, rows))
         blocks = [_encode(grouped, encoding, targets[encoding]) for encoding in encodings]
         lookups.append(_lookup(grouped, encodings, blocks))
         training_blocks.append(np.concatenate([block.of_entries for block in blocks]))
-    return Encoder(key_maker, lookups), _side_by_side(rows, training_blocks)
+        weights = np.bincount(groups, plain_targets.weights[grouped.owners], len(distinct) + 1)
+        group_weights.append(weights.astype(np.float64))
+
+    mean_weight = float(rows.weights.mean())
+    evidence = Evidence(group_weights, len(rows), mean_weight, _level(y, rows), codes)
+    return Encoder(key_maker, lookups, evidence=evidence), _side_by_side(rows, training_blocks)
+
+
+def _keys_of_fields(rows: Rows) -> Iterator[Ints]:
+    """In a single column, an entry's key is its id."""
+    return (column.ids.astype(np.uint64) for column in rows.fields)
+
+
+def _keys_of_combinations(rows: Rows, combinations: Combinations) -> Iterator[Ints]:
+    return (combinations.key_maker.keys(parts, rows) for parts in combinations.chosen)
+
+
+def _level(y: Floats, rows: Rows) -> Floats:
+    """The mean of y, which is (outputs, rows). In time order, its mean over the last fold."""
+    is_recent = np.arange(len(rows)) >= len(rows) * (N_FOLDS - 1) // N_FOLDS
+    if not (rows.in_time_order and rows.weights[is_recent].any()):
+        is_recent[:] = True
+    return np.average(y, axis=1, weights=is_recent * rows.weights)
 
 
 def common_outputs(rows: Rows) -> Ints:
@@ -162,11 +209,6 @@ def common_outputs(rows: Rows) -> Ints:
     counts = np.bincount(rows.y.astype(int))
     commonest_first = np.argsort(-counts, kind="stable")
     return np.sort(commonest_first[:ENCODED_CLASSES])
-
-
-def _targets_of(rows: Rows, rng: np.random.Generator) -> Targets:
-    y = averaged_targets(rows, class_codes(rows))
-    return Targets(y, rows.weights, rows.in_time_order, rng, rows.groups)
 
 
 def averaged_targets(rows: Rows, codes: Floats) -> Floats:
@@ -189,11 +231,6 @@ def class_codes(rows: Rows) -> Floats:
     places = np.arange(int(is_rare.sum()).bit_length())
     binary_digits = (numbers >> places[:, None]) & 1
     return np.vstack([own_digits, binary_digits]).astype(np.float64)
-
-
-def _group(rows: Rows, combination: Combination, key_maker: KeyMaker) -> Grouped:
-    keys, groups = np.unique(key_maker.keys(combination, rows), return_inverse=True)
-    return Grouped(combination, keys, groups, owners_of(combination, rows))
 
 
 def owners_of(combination: Combination, rows: Rows) -> Ints:

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tinygbm.bin import N_BINS, fit_bins, to_bins
+from tinygbm.bin import N_BINS, to_bins
 from tinygbm.runtime import Floats, Ints
 from tinygbm.tabular.rows import Rows
 
@@ -34,12 +34,6 @@ class KeyMaker:
 
     coarse_edges: Floats  # of the numbers' coarse bins
 
-    @classmethod
-    def of(cls, rows: Rows, rng: np.random.Generator) -> "KeyMaker":
-        if not rows.fields:  # there will be no groups, so spare the binning
-            return cls(np.empty((0, N_BINS)))
-        return cls(fit_bins(rows.numbers, COARSE_BINS, rng))
-
     def keys(self, combination: Combination, rows: Rows) -> Ints:
         return mix([self.codes(part, rows) for part in combination])
 
@@ -48,8 +42,6 @@ class KeyMaker:
 
         positions: from `as_positions`. Returns (combinations, rows).
         """
-        if len(positions) == 0:
-            return np.empty((0, len(rows)), np.uint64)
         n_columns = max(len(rows.fields), rows.numbers.shape[1])
         codes: Ints = np.zeros((n_columns, len(KINDS_OF_PART), len(rows)), np.uint64)
         for j, field in enumerate(rows.fields):
@@ -98,6 +90,9 @@ class Combinations(NamedTuple):
 
     key_maker: KeyMaker
     chosen: list[Combination]
+
+
+NO_COMBINATIONS = Combinations(KeyMaker(np.empty((0, N_BINS))), [])
 
 
 def mix(codes: list[Ints]) -> Ints:

@@ -15,11 +15,16 @@ A mean needs no old rows, only how much they weighed:
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import NamedTuple
 
 import numpy as np
 
-from tinygbm.categories.encodings import Encoder, Lookup, averaged_targets, class_codes, owners_of
+from tinygbm.categories.encodings import (
+    Encoder,
+    Evidence,
+    Lookup,
+    averaged_targets,
+    owners_of,
+)
 from tinygbm.runtime import Floats, Ints, kernel
 from tinygbm.statistics import N_FOLDS, PRIOR_ROWS
 from tinygbm.tabular.rows import UNSEEN, Rows
@@ -129,62 +134,45 @@ def _refreshed(
     return features
 
 
-class Totals(NamedTuple):
-    """What is known of all the rows together."""
-
-    n_fitted: int  # the training rows
-    n_added: int  # the rows of the updates
-    mean_weight: float  # of the training rows
-    level: Floats  # the usual target of late: (outputs,)
-
-
 @dataclass
 class RunningStatistics:
     """The teacher's encoder, with the rows of all updates added to its means and counts."""
 
     encoder: Encoder
+    evidence: Evidence  # the encoder's
     lookups: list[RunningLookup]
-    totals: Totals
-    codes: Floats  # with more than two classes, what is averaged for each: (outputs, classes)
+    n_added: int  # the rows of the updates
+    level: Floats  # the usual target of late: (outputs,)
 
     @classmethod
-    def of(cls, encoder: Encoder, train: Rows) -> "RunningStatistics":
-        """At the start of the stream. `train` are the rows that the encoder was fitted on."""
-        codes = class_codes(train)
-        mean_weight = float(train.weights.mean())
-
+    def of(cls, encoder: Encoder) -> "RunningStatistics | None":
+        """At the start of the stream. None if the encoder has no means that could follow it."""
+        evidence = encoder.evidence
+        if evidence is None:
+            return None
         lookups = []
-        for lookup in encoder.lookups:
-            groups = lookup.groups_of(encoder.key_maker.keys(lookup.combination, train))
-            weights = train.weights[owners_of(lookup.combination, train)] / mean_weight
-            fitted_weights = np.bincount(groups, weights, minlength=len(lookup.keys) + 1)
-            no_sums = np.zeros((1, EXCESS + len(codes)))
-            lookups.append(RunningLookup(lookup, fitted_weights.astype(np.float64), no_sums))
-
-        is_recent = np.arange(len(train)) >= len(train) * (N_FOLDS - 1) // N_FOLDS
-        if not (train.in_time_order and train.weights[is_recent].any()):
-            is_recent[:] = True
-        y = averaged_targets(train, codes)
-        level = np.average(y, axis=1, weights=is_recent * train.weights)
-        return cls(encoder, lookups, Totals(len(train), 0, mean_weight, level), codes)
+        for lookup, weights in zip(encoder.lookups, evidence.weights, strict=True):
+            no_sums = np.zeros((1, EXCESS + len(evidence.codes)))
+            lookups.append(RunningLookup(lookup, weights, no_sums))
+        return cls(encoder, evidence, lookups, n_added=0, level=evidence.level)
 
     def transform(self, rows: Rows) -> Floats:
         """The teacher's features of new rows, by the statistics of today: (rows, features)."""
-        if self.totals.n_added == 0 or not self.lookups:
+        if self.n_added == 0:
             return self.encoder.transform(rows)
-        growth = 1 + self.totals.n_added / self.totals.n_fitted
+        growth = 1 + self.n_added / self.evidence.n_rows
         pairs = zip(self.lookups, self.encoder.keys(rows), strict=True)
         return self.encoder.assemble(rows, [lookup.of(keys, growth) for lookup, keys in pairs])
 
     def add(self, rows: Rows, max_groups: float = np.inf) -> None:
         """Take in a batch. Once a column has added to `max_groups` groups, it adds to no others."""
-        y = averaged_targets(rows, self.codes)
-        weights = rows.weights / self.totals.mean_weight
+        y = averaged_targets(rows, self.evidence.codes)
+        weights = rows.weights / self.evidence.mean_weight
 
         # Targets are measured from their recent level. Or else, where prices rise, every id that
         # came late would look dear. The old level weighs as much as a tenth of the training rows.
-        memory = self.totals.n_fitted / N_FOLDS
-        level = (memory * self.totals.level + y @ weights) / (memory + weights.sum())
+        memory = self.evidence.n_rows / N_FOLDS
+        level = (memory * self.level + y @ weights) / (memory + weights.sum())
         excess = weights * (y - level[:, None])
         values = np.column_stack([weights, np.ones(len(rows)), excess.T])
 
@@ -193,15 +181,18 @@ class RunningStatistics:
             is_known = _has_ids(lookup, rows)
             owners = owners_of(combination, rows)[is_known]
             lookup.add(self._keys(lookup, rows)[is_known], values[owners], max_groups)
-        self.totals = self.totals._replace(n_added=self.totals.n_added + len(rows), level=level)
+        self.n_added += len(rows)
+        self.level = level
 
     def undoing(self, rows: Rows) -> Undo:
         """A function that takes back a later `add` of these rows."""
-        totals = self.totals
+        n_added = self.n_added
+        level = self.level
         of_lookups = [lookup.undoing(self._keys(lookup, rows)) for lookup in self.lookups]
 
         def undo() -> None:
-            self.totals = totals
+            self.n_added = n_added
+            self.level = level
             for undo_lookup in of_lookups:
                 undo_lookup()
 

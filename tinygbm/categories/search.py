@@ -5,83 +5,84 @@
 3. Two hasty fits, one with the combinations and one without, show whether they really help.
 """
 
-from dataclasses import replace
-
 import numpy as np
-import pandas as pd
 
-from tinygbm.boost import Sample, boost, hasty_loss
+from tinygbm.bin import fit_bins
+from tinygbm.boost import boost, hasty_loss
 from tinygbm.categories.combinations import find_combinations
 from tinygbm.categories.encodings import Encoder, common_outputs, encode_training
-from tinygbm.categories.keys import COARSE_BINS, Combination, Combinations, KeyMaker, Part
+from tinygbm.categories.keys import (
+    COARSE_BINS,
+    NO_COMBINATIONS,
+    Combination,
+    Combinations,
+    KeyMaker,
+    Part,
+)
+from tinygbm.departures.monotone import free_numbers
 from tinygbm.predict import Forest
 from tinygbm.runtime import Ints
 from tinygbm.settings import GBDTSettings
 from tinygbm.split import Rules
 from tinygbm.tabular.rows import Rows
 from tinygbm.tabular.run import Run
-from tinygbm.units import free_of_units, leads_by
+from tinygbm.units import leads_by
 
 FEWEST_ROWS = 500  # fewer cannot tell a good combination from a lucky one
 MOST_ROWS = 300_000  # a larger table is sampled
 MAX_COLUMNS = 24  # of each kind. The first candidates are all their pairs
 TAIL_MARGIN = 0.02  # the last rows are one stretch of time, on which a smaller lead is often luck
 
-PROBE = GBDTSettings(
-    rules=Rules(num_leaves=15, min_child_samples=20, reg_lambda=10.0),
-    n_estimators=15,
-    learning_rate=0.2,
-    colsample_bytree=0.5,
-)
+PROBE_RULES = Rules(num_leaves=15, min_child_samples=20, reg_lambda=10.0)
 
 
 def choose_combinations(
     train: Rows, valid: Rows | None, settings: GBDTSettings, run: Run
 ) -> Combinations:
     """Up to `settings.n_combinations`. They are kept only if the validation rows agree."""
-    key_maker = KeyMaker.of(train, run.rng)
-    none = Combinations(key_maker, [])
+    if settings.combinations is not None:
+        return settings.combinations
     can_be_encoded = set(settings.encodings) != {"binary"}
-    if not (train.fields and settings.n_combinations and can_be_encoded):
-        return none
-    if len(train) < FEWEST_ROWS:
-        return none
+    if not (train.fields and can_be_encoded and len(train) >= FEWEST_ROWS):
+        return NO_COMBINATIONS
 
+    key_maker = KeyMaker(fit_bins(train.numbers, COARSE_BINS, run.rng))
     found = Combinations(key_maker, _search(train, key_maker, settings, run))
     if valid is None or not found.chosen:
         return found
 
-    loss = settings.loss_for(train)
     trial = run.aside("trying combinations: ")
-    loss_with = hasty_loss(*_samples(train, valid, found, settings, run), loss, settings, trial)
-    plain_train, plain_valid = _samples(train, valid, none, settings, run)
-    loss_without = hasty_loss(plain_train, plain_valid, loss, settings, trial)
+    loss_with = _hasty_loss_with(found, train, valid, settings, trial)
+    loss_without = _hasty_loss_with(NO_COMBINATIONS, train, valid, settings, trial)
     margin = TAIL_MARGIN if train.in_time_order else 0.0
-    return found if leads_by(margin, loss_with, loss_without, plain_valid, loss) else none
+    helps = leads_by(margin, loss_with, loss_without, valid, settings.loss_for(train))
+    return found if helps else NO_COMBINATIONS
 
 
 def _search(rows: Rows, key_maker: KeyMaker, settings: GBDTSettings, run: Run) -> list[Combination]:
     if len(rows) > MOST_ROWS:
         rows = rows.take(np.sort(run.rng.choice(len(rows), MOST_ROWS, replace=False)))
-    loss = settings.loss_for(rows)
-    encoder, x = encode_training(rows, Combinations(key_maker, []), settings.encodings, run.rng)
-    sample = Sample.of(x, rows)
-    probe_settings = replace(PROBE, shared_splits=settings.shared_splits)
-    probe = boost(sample, None, loss, probe_settings, run.aside("combining columns: "))
+    encoder, x = encode_training(rows, NO_COMBINATIONS, settings.encodings, run.rng)
+    probe_settings = GBDTSettings(
+        loss=settings.loss,
+        rules=PROBE_RULES,
+        n_estimators=15,
+        learning_rate=0.2,
+        colsample_bytree=0.5,
+        shared_splits=settings.shared_splits,
+    )
+    probe = boost(rows.encoded_as(x), None, probe_settings, run.aside("combining columns: "))
 
     # What the probe has left unexplained, in the outputs that get encoded.
-    scores = probe.scores(x).reshape(sample.y.shape)
-    g, h = free_of_units(loss, sample).derivatives(sample.y, scores)
+    y = rows.y_by_output
+    g, h = settings.loss_for(rows).derivatives(y, probe.scores(x).reshape(y.shape))
     outputs = common_outputs(rows)
     g = np.atleast_2d(g * rows.weights)[outputs]
     h = np.atleast_2d(h * rows.weights)[outputs]
 
-    # A combination would let a number act on the score past its monotone constraint.
-    parts = [
-        part
-        for part in _most_useful_parts(rows, encoder, probe)
-        if part.is_field or part.column not in settings.monotone_constraints
-    ]
+    free = free_numbers(settings.directions(rows), rows)
+    useful = _most_useful_parts(rows, encoder, probe)
+    parts = [part for part in useful if part.is_field or part.column in free]
     codes: dict[Part, Ints] = {part: key_maker.codes(part, rows) for part in parts}
     return find_combinations(codes, g, h, settings.n_combinations)
 
@@ -102,14 +103,13 @@ def _most_useful_parts(rows: Rows, encoder: Encoder, probe: Forest) -> list[Part
     best_numbers = np.argsort(-gain_of_number, kind="stable").tolist()
     for j in best_numbers[:MAX_COLUMNS]:
         parts.append(Part("coarse", j))
-        if len(pd.unique(rows.numbers[:, j])) > COARSE_BINS + 1:  # else the bins are exact already
+        if len(np.unique(rows.numbers[:, j])) > COARSE_BINS + 1:  # else the bins are exact already
             parts.append(Part("exact", j))
     return parts
 
 
-def _samples(
-    train: Rows, valid: Rows, combinations: Combinations, settings: GBDTSettings, run: Run
-) -> tuple[Sample, Sample]:
-    """The training and the validation rows, encoded with these combinations."""
+def _hasty_loss_with(
+    combinations: Combinations, train: Rows, valid: Rows, settings: GBDTSettings, run: Run
+) -> float:
     encoder, x = encode_training(train, combinations, settings.encodings, run.rng)
-    return Sample.of(x, train), Sample.of(encoder.transform(valid), valid)
+    return hasty_loss(train.encoded_as(x), encoder.encode(valid), settings, run)

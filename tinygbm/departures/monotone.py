@@ -12,6 +12,7 @@ may fall below.
         leaves ≤ +0.2    leaves ≥ +0.2
 """
 
+from collections.abc import Mapping
 from typing import NamedTuple
 
 import numpy as np
@@ -19,6 +20,7 @@ import numpy as np
 from tinygbm.bin import N_BINS
 from tinygbm.histogram import G, H
 from tinygbm.runtime import Floats, Ints, Records, kernel
+from tinygbm.tabular.rows import Name, Rows
 from tinygbm.tree import LEAF
 
 __all__ = ["bound_children"]
@@ -33,6 +35,37 @@ class Monotone(NamedTuple):
     @classmethod
     def of(cls, directions: Ints, n_nodes: int) -> "Monotone":
         return cls(directions, np.tile([-np.inf, np.inf], (n_nodes, 1)))
+
+
+def require_constrainable(constraints: Mapping[Name, int], rows: Rows) -> None:
+    for name, direction in constraints.items():
+        if direction != 0 and (name in rows.field_names or name not in rows.number_names):
+            raise ValueError(
+                f"monotone_constraints names {name!r}, which is not read as a plain number. "
+                "Categories have no order to rise or fall with"
+            )
+        if direction != 0 and rows.n_outputs > 1:
+            raise ValueError(
+                "monotone_constraints need one score to rise or fall, "
+                f"but y has {rows.n_classes} classes"
+            )
+
+
+def directions_of(constraints: Mapping[Name, int], rows: Rows) -> Ints | None:
+    """A direction for each of the rows' numbers, or None if they are all 0.
+
+    The features that are made from categories come after the table's own numbers, and are free.
+    """
+    directions = np.zeros(rows.numbers.shape[1], np.int64)
+    for name, direction in constraints.items():
+        if direction != 0:
+            directions[rows.number_names.index(name)] = direction
+    return directions if directions.any() else None
+
+
+def free_numbers(directions: Ints | None, rows: Rows) -> list[int]:
+    """Those with no constraint. In a pair or a combination, another could act against its own."""
+    return [j for j in range(rows.numbers.shape[1]) if directions is None or directions[j] == 0]
 
 
 @kernel

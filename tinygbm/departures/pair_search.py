@@ -11,11 +11,13 @@ from itertools import combinations
 
 import numpy as np
 
-from tinygbm.boost import Sample, boost, hasty_loss
-from tinygbm.departures.pairs import Pair
-from tinygbm.losses import Loss
+from tinygbm.boost import boost, hasty_loss
+from tinygbm.categories.encodings import Encoder
+from tinygbm.departures.monotone import free_numbers
+from tinygbm.departures.pairs import Pair, with_pairs
 from tinygbm.runtime import Floats
 from tinygbm.settings import GBDTSettings
+from tinygbm.tabular.rows import Rows
 from tinygbm.tabular.run import Run
 from tinygbm.units import leads_by
 
@@ -25,55 +27,53 @@ MARGIN = 0.01  # the share of the validation loss that the pairs must save. Less
 
 
 def choose_pairs(
-    train: Sample,
-    valid: Sample | None,
-    n_numbers: int,
-    loss: Loss,
-    settings: GBDTSettings,
-    run: Run,
+    train: Rows, x: Floats, valid: Rows | None, encoder: Encoder, settings: GBDTSettings, run: Run
 ) -> list[Pair]:
-    """Up to `settings.n_pairs` pairs of the first `n_numbers` features.
+    """Up to `settings.n_pairs` pairs of the table's numbers. x: the training rows, encoded.
 
     If there are validation rows, the pairs are kept only if those agree.
     """
-    # A pair would let a column act on the score past its monotone constraint.
-    free_numbers = [j for j in range(n_numbers) if j not in settings.monotone_constraints]
-    if settings.n_pairs == 0 or len(free_numbers) < 2:
+    if settings.pairs is not None:
+        return settings.pairs
+    numbers = free_numbers(settings.directions(train), train)
+    if len(numbers) < 2:
         return []
-    if len(train.x) > MOST_ROWS:
-        train = train.take(np.sort(run.rng.choice(len(train.x), MOST_ROWS, replace=False)))
+    train = train.encoded_as(x)
+    if len(train) > MOST_ROWS:
+        train = train.take(np.sort(run.rng.choice(len(train), MOST_ROWS, replace=False)))
 
-    pairs = _search(train, free_numbers, loss, settings, run.aside("pairing numbers: "))
+    pairs = _search(train, numbers, settings, run.aside("pairing numbers: "))
     if valid is None or not pairs:
         return pairs
 
+    valid = encoder.encode(valid)
     trial = run.aside("trying pairs: ")
-    loss_with = hasty_loss(train.with_pairs(pairs), valid.with_pairs(pairs), loss, settings, trial)
-    loss_without = hasty_loss(train, valid, loss, settings, trial)
-    return pairs if leads_by(MARGIN, loss_with, loss_without, valid, loss) else []
+    loss_with = hasty_loss(_widened(train, pairs), _widened(valid, pairs), settings, trial)
+    loss_without = hasty_loss(train, valid, settings, trial)
+    helps = leads_by(MARGIN, loss_with, loss_without, valid, settings.loss_for(train))
+    return pairs if helps else []
 
 
-def _search(
-    train: Sample, numbers: list[int], loss: Loss, settings: GBDTSettings, run: Run
-) -> list[Pair]:
+def _search(train: Rows, numbers: list[int], settings: GBDTSettings, run: Run) -> list[Pair]:
     probe = replace(
-        settings,
-        rules=settings.rules._replace(n_thresholds=0),
-        learning_rate=0.2 * settings.pace(train.n_outputs),
-        early_stopping_rounds=None,
+        settings, rules=settings.rules._replace(n_thresholds=0), learning_rate=0.2 * settings.pace
     )
-    first = boost(train, None, loss, replace(probe, n_estimators=30, colsample_bytree=0.5), run)
+    first = boost(train, None, replace(probe, n_estimators=30, colsample_bytree=0.5), run)
     useful = [numbers[k] for k in _best(first.gains()[numbers], N_NUMBERS)]
-    candidates = _sums_and_differences(train.x, useful)
+    candidates = _sums_and_differences(train.numbers, useful)
     if not candidates:
         return []
 
-    wider = train.with_pairs(candidates)
-    second = boost(wider, None, loss, replace(probe, n_estimators=60, colsample_bytree=0.3), run)
+    wider = _widened(train, candidates)
+    second = boost(wider, None, replace(probe, n_estimators=60, colsample_bytree=0.3), run)
     # The first trees learn the main effects, which any pair of useful numbers shows.
     later_trees = np.arange(second.n_trees // 4, second.n_trees)
     gains = second.gains(later_trees)[-len(candidates) :]
     return [candidates[k] for k in _best(gains, settings.n_pairs)]
+
+
+def _widened(rows: Rows, pairs: list[Pair]) -> Rows:
+    return rows.encoded_as(with_pairs(rows.numbers, pairs))
 
 
 def _best(gains: Floats, n: int) -> list[int]:

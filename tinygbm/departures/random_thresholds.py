@@ -17,11 +17,10 @@ def keep_random_thresholds(left: Floats, n_thresholds: int, n_wanted: int, luck:
     """Move the thresholds that are to be tried to the front of `left`, and return their number.
 
     left: the table that `running_sums` fills, with a column for each threshold. The chosen ones are
-    evenly spaced, and `luck`, a random number in [0, 1), says where the first lies. An `n_wanted`
-    of 0 keeps them all.
+    evenly spaced, and `luck`, a random number in [0, 1), says where the first lies.
     """
     last = n_thresholds - 1  # it parts the numbers from the missing values, and is always kept
-    if n_wanted == 0 or n_wanted >= last:
+    if n_wanted >= last:
         return n_thresholds
 
     for i in range(n_wanted + 1):

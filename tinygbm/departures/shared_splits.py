@@ -12,6 +12,7 @@ learns from questions that were found for others, and the model overfits less. T
 
 import numpy as np
 
+from tinygbm.grow import Grower
 from tinygbm.histogram import G, H
 from tinygbm.runtime import Floats, Ints, Records, kernel
 from tinygbm.split import Rules, leaf_weight, split_gain
@@ -39,14 +40,16 @@ def blend(gradients: Floats, rng: np.random.Generator) -> Floats:
     return np.column_stack([by_w[:, G], by_w_squared[:, H]])
 
 
+def with_own_values(shape: Records, grower: Grower, gradients: Floats) -> Records:
+    """A copy of the grower's latest tree, with the values and gains of one class's gradients."""
+    return _revalued(shape, grower.work.buds, grower.rows, gradients, grower.rules)
+
+
 @kernel
-def with_own_values(
+def _revalued(
     shape: Records, buds: Records, rows: Ints, gradients: Floats, rules: Rules
 ) -> Records:
-    """A copy of the tree `shape`, with the values and the gains that one class's gradients give it.
-
-    `buds` and `rows` are as `grow` left them, and tell each leaf's rows. gradients: (all rows, 2).
-    """
+    """`buds` and `rows` are as `grow` left them, and tell each leaf's rows."""
     tree = shape.copy()
     g = np.empty(len(tree))
     h = np.empty(len(tree))

@@ -13,8 +13,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from functools import cache
 from pathlib import Path
-from types import FunctionType
-from typing import Any, Concatenate, ParamSpec, TypeVar, cast
+from typing import Any, TypeVar, cast
 
 import numba
 from numba.core.caching import FunctionCache
@@ -23,12 +22,11 @@ TINYGBM_FOLDER = Path(__file__).parents[1]
 KERNEL_MARKS = (b"@kernel", b"_kernel", b"numba")  # a file with compiled code has one of these
 
 F = TypeVar("F", bound=Callable[..., Any])
-P = ParamSpec("P")
 
 
 def kernel(function: F) -> F:
     """Compile a function, and keep the machine code on disk if there is somewhere to write."""
-    return cast(F, _compile(function, source=function, parallel=False))
+    return cast(F, compile_cached(function, source=function, parallel=False))
 
 
 def summing_kernel(function: F) -> F:
@@ -36,37 +34,10 @@ def summing_kernel(function: F) -> F:
 
     The processor can then add many at once. The last digit may differ from that of plain Python.
     """
-    return cast(F, _compile(function, source=function, parallel=False, reorders_sums=True))
+    return cast(F, compile_cached(function, source=function, parallel=False, reorders_sums=True))
 
 
-def team_kernel(
-    function: Callable[Concatenate[int, int, P], None],
-) -> Callable[Concatenate[int, P], None]:
-    """Compile `function(thread, n_threads, ...)`, which does one thread's share of a job.
-
-    The result is called as `function(n_threads, ...)`, and runs all the shares at once.
-    """
-    # Make a copy of `_launch` in which the global name `_one_share` means this function.
-    launch_globals = {**globals(), "_one_share": kernel(function)}
-    launch = FunctionType(_launch.__code__, launch_globals, function.__name__)
-    launch.__qualname__ = f"{function.__module__}.{function.__name__}"  # names its cache files
-    launch.__doc__ = function.__doc__
-    return cast(Any, _compile(launch, source=function, parallel=True))
-
-
-_one_share: Any = None  # each copy of `_launch` has its own
-
-
-def _launch(n_threads: int, *arguments: Any) -> None:
-    if n_threads == 1:
-        _one_share(0, 1, *arguments)
-    else:
-        boxed = [arguments]  # Numba cannot hand nested tuples to its threads, but it can a list
-        for thread in numba.prange(n_threads):
-            _one_share(numba.int64(thread), n_threads, *boxed[0])
-
-
-def _compile(
+def compile_cached(
     function: Callable[..., Any],
     source: Callable[..., Any],
     parallel: bool,

@@ -12,13 +12,14 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 from functools import cache
 from pathlib import Path
-from typing import Any, TypeVar
+from types import FunctionType
+from typing import Any, Concatenate, ParamSpec, TypeVar, cast
 
 import numba
 from numpy.typing import NDArray
 from threadpoolctl import ThreadpoolController
 
-from tinygbm.runtime.compiling import kernel
+from tinygbm.runtime.compiling import compile_cached, kernel
 
 SHARED_ROWS = 8192  # for fewer, handing work to a Python thread takes longer than the work
 
@@ -28,6 +29,7 @@ CGROUP = Path("/sys/fs/cgroup")
 QUOTA_FILES = (["cpu.max"], ["cpu/cpu.cfs_quota_us", "cpu/cpu.cfs_period_us"])
 
 T = TypeVar("T")
+P = ParamSpec("P")
 
 
 class _Lent(threading.local):
@@ -51,6 +53,33 @@ def share(n: int, thread: int, n_threads: int) -> tuple[int, int]:
     start = n * thread // n_threads
     stop = n * (thread + 1) // n_threads
     return start, stop
+
+
+def team_kernel(
+    function: Callable[Concatenate[int, int, P], None],
+) -> Callable[Concatenate[int, P], None]:
+    """Compile `function(thread, n_threads, ...)`, which does one thread's share of a job.
+
+    The result is called as `function(n_threads, ...)`, and runs all the shares at once.
+    """
+    # Make a copy of `_launch` in which the global name `_one_share` means this function.
+    launch_globals = {**globals(), "_one_share": kernel(function)}
+    launch = FunctionType(_launch.__code__, launch_globals, function.__name__)
+    launch.__qualname__ = f"{function.__module__}.{function.__name__}"  # names its cache files
+    launch.__doc__ = function.__doc__
+    return cast(Any, compile_cached(launch, source=function, parallel=True))
+
+
+_one_share: Any = None  # each copy of `_launch` has its own
+
+
+def _launch(n_threads: int, *arguments: Any) -> None:
+    if n_threads == 1:
+        _one_share(0, 1, *arguments)
+    else:
+        boxed = [arguments]  # Numba cannot hand nested tuples to its threads, but it can a list
+        for thread in numba.prange(n_threads):
+            _one_share(numba.int64(thread), n_threads, *boxed[0])
 
 
 def usable_cores() -> int:

@@ -1,6 +1,8 @@
 """Which rows train and which validate."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
+from typing import Generic, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,24 +13,29 @@ from tinygbm.tabular.rows import Rows
 MIN_VALIDATION_ROWS = 10  # fewer say nothing about when to stop, so a tiny table keeps them all
 
 
+Data = TypeVar("Data")  # `Rows`, or for a ranker the clicked pairs
+
+
 @dataclass
-class Split:
+class Split(Generic[Data]):
     """The rows of one fit."""
 
-    train: Rows
-    valid: Rows | None = None
-    refit: Rows | None = None  # train and valid together, if the model is to learn from both
+    train: Data
+    valid: Data | None = None
+    refit: Data | None = None  # train and valid together, if the model is to learn from both
 
-    def one_against_rest(self, label: int) -> "Split":
-        """The same split with two classes: this one, and all the others."""
+    def changed(self, change: Callable[[Data], Data]) -> "Split[Data]":
+        """The same split, with one change made to each of its parts."""
         return Split(
-            self.train.one_against_rest(label),
-            None if self.valid is None else self.valid.one_against_rest(label),
-            None if self.refit is None else self.refit.one_against_rest(label),
+            change(self.train),
+            None if self.valid is None else change(self.valid),
+            None if self.refit is None else change(self.refit),
         )
 
 
-def hold_out(rows: Rows, fraction: float, rng: np.random.Generator, refit: bool = False) -> Split:
+def hold_out(
+    rows: Rows, fraction: float, rng: np.random.Generator, refit: bool = False
+) -> Split[Rows]:
     """Set a fraction of the rows aside to validate: the last if they are in time order, else any.
 
     Every class keeps a training row, and no group is parted. With `refit`, the split also holds all

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from tinygbm.runtime import Floats
+from tinygbm.tabular.rows import Rows
 
 MIN_PROBABILITY = 1e-15  # so that one sure and wrong prediction does not make the log loss infinite
 
@@ -92,3 +93,16 @@ def r_squared(y: Floats, prediction: Floats, weight: Floats | None = None) -> fl
     if variance > 0:
         return float(1 - error / variance)
     return 1.0 if error == 0 else 0.0  # y is constant, so only a perfect prediction counts
+
+
+def usual_score(rows: Rows, scores: Floats) -> float:
+    """The unweighted RMSE, or for two classes the AUC, or for more the accuracy.
+
+    scores: a network's raw scores, (outputs, rows).
+    """
+    if rows.n_classes == 0:
+        return rmse(rows.y, scores[0])
+    if rows.n_classes > 2:
+        return accuracy(rows.y, scores.T)
+    has_both_classes = np.ptp(rows.y) > 0
+    return auc(rows.y, scores[0]) if has_both_classes else np.nan

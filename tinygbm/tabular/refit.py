@@ -1,29 +1,36 @@
 """The refit: once the validation rows have made their choices, learn from those rows too."""
 
 from collections.abc import Callable
-from typing import TypeVar
+from typing import Any, Protocol, TypeVar
 
-from tinygbm.tabular.holdout import Split
-from tinygbm.tabular.rows import Rows
+from tinygbm.tabular.holdout import Data, Split
 from tinygbm.tabular.run import Run
 
-Settings = TypeVar("Settings")
+
+class Refittable(Protocol):
+    def for_refit(self, first: Any, split: Any, run: Run) -> Any:
+        """These settings, with what a first fit chose written in. `first` is that fit's result."""
+
+
+Settings = TypeVar("Settings", bound=Refittable)
 Result = TypeVar("Result")
 
 
 def fit_and_refit(
-    fit: Callable[[Rows, Rows | None, Settings, Run], Result],
-    split: Split,
+    fit: Callable[[Data, Data | None, Settings, Run], Result],
+    split: Split[Data],
     settings: Settings,
     run: Run,
 ) -> Result:
     """Call a training function, such as `fit_gbdt`. If the split asks for a refit, call it twice.
 
-    The second call gets all the rows, and so has none to validate on. Its run replays what the
+    The second call gets all the rows, and so has none to validate on. Its settings say what the
     first one chose: how many steps to take, which columns to combine, which trees to keep.
     """
+    first = fit(split.train, split.valid, settings, run)
     if split.refit is None:
-        return fit(split.train, split.valid, settings, run)
+        return first
 
-    fit(split.train, split.valid, settings, run)
-    return fit(split.refit, None, settings, run.replay())
+    chosen = settings.for_refit(first, split, run)
+    del first  # or two models would be in memory at once
+    return fit(split.refit, None, chosen, run.aside("refit "))

@@ -1,13 +1,15 @@
 """A table once it is read: numbers in one matrix, and each categorical column as ids."""
 
 from dataclasses import dataclass, field, replace
+from typing import Any
 
 import numpy as np
 
-from tinygbm.runtime import Floats, Ints
+from tinygbm.runtime import Floats, Ints, kernel
 
 Name = str | int  # of a column. The columns of an array are named by their positions
 UNSEEN = -1  # the id of a value that did not occur in training
+EMPTY = -1  # a free place of the hash table in `number_distinct`
 
 
 @dataclass
@@ -73,6 +75,10 @@ class Rows:
         return self.numbers.shape[1] + len(self.fields)
 
     @property
+    def field_names(self) -> list[Any]:
+        return [column.name for column in self.fields]
+
+    @property
     def weights(self) -> Floats:
         """Each row's weight, as an array even if they all weigh 1."""
         return np.ones(len(self)) if self.weight is None else self.weight
@@ -93,6 +99,35 @@ class Rows:
             groups=None if self.groups is None else self.groups[rows],
         )
 
+    @property
+    def y_by_output(self) -> Floats:
+        """y. With more than two classes it is one-hot, 1 for the row's class: (classes, rows)."""
+        return self.y if self.n_outputs == 1 else self.y == np.arange(self.n_outputs)[:, None]
+
+    def encoded_as(self, x: Floats) -> "Rows":
+        """The same rows, with the matrix x in place of all their columns."""
+        return replace(self, numbers=x, fields=[])
+
+    def followed_by(self, later: "Rows") -> "Rows":
+        """The cells of both, with no targets."""
+        fields = []
+        for above, below in zip(self.fields, later.fields, strict=True):
+            ids = np.concatenate([above.ids, below.ids])
+            offsets = np.concatenate([above.offsets, len(above.ids) + below.offsets[1:]])
+            fields.append(Field(ids, offsets, above.multi_valued or below.multi_valued))
+        return Rows(np.concatenate([self.numbers, later.numbers]), fields)
+
+    def mixed(self, sources: Ints) -> "Rows":
+        """New rows, whose cell (i, j) is that of our row sources[i, j]. The numbers come first."""
+        n_numbers = self.numbers.shape[1]
+        numbers = self.numbers[sources[:, :n_numbers], np.arange(n_numbers)].astype(np.float64)
+        fields = [column.take(sources[:, n_numbers + j]) for j, column in enumerate(self.fields)]
+        return Rows(numbers, fields)
+
+    def random_cells(self, n_rows: int, rng: np.random.Generator) -> "Rows":
+        """New rows, each of whose cells is drawn from its column. So none of them is a real row."""
+        return self.mixed(rng.integers(len(self), size=(n_rows, self.n_columns)))
+
     def require_one_output(self, model: str) -> None:
         if self.n_outputs > 1:
             raise ValueError(
@@ -103,3 +138,33 @@ class Rows:
     def one_against_rest(self, label: int) -> "Rows":
         """The same rows with two classes: 1 for this class, and 0 for all the others."""
         return replace(self, y=(self.y == label).astype(np.float64), n_classes=2)
+
+
+@kernel
+def number_distinct(ids: Ints) -> tuple[Ints, Ints]:
+    """`np.unique(ids, return_inverse=True)`, but in order of first appearance.
+
+    A hash table takes the place of NumPy's sort. Each id has a home in it, and if another id is
+    already there, it takes the next free place.
+    """
+    size = 4
+    while size < 2 * len(ids):
+        size *= 2
+    wrap = size - 1  # the size is a power of two, so `& wrap` is `% size`
+    table = np.full(size, EMPTY, np.int32)  # holds positions in `distinct`
+
+    distinct = np.empty(len(ids), np.int64)
+    n_distinct = 0
+    slots = np.empty(len(ids), np.uint32)
+    for entry in range(len(ids)):
+        key = np.int64(ids[entry])
+        short_key = (key ^ (key >> 32)) & 0x7FFFFFFF  # so that the product cannot overflow
+        place = (short_key * 2654435761 >> 15) & wrap
+        while table[place] != EMPTY and distinct[table[place]] != key:
+            place = (place + 1) & wrap
+        if table[place] == EMPTY:
+            table[place] = n_distinct
+            distinct[n_distinct] = key
+            n_distinct += 1
+        slots[entry] = table[place]
+    return distinct[:n_distinct], slots

@@ -107,8 +107,8 @@ class _Objective(nn.Layer):
     def parameters(self) -> dict[str, nn.Parameter]:
         return self.shared
 
-    def forward(self, batch: tuple[Ints], rng: Random | None = None) -> tuple[float, Ints]:
-        return 0.0, batch[0]  # the loop needs the loss only for its report
+    def forward(self, rows: Ints, rng: Random | None = None) -> tuple[float, Ints]:
+        return 0.0, rows  # the loop needs the loss only for its report
 
     def backward(self, d_out: float, rows: Ints) -> None:
         for name, gradient in self.gradients_of(rows).items():
@@ -123,7 +123,7 @@ def trainer(rate: float, plan: kit.Plan, rng: Random) -> kit.Train:
         adam = nn.AdamW(rate)
         for epoch in range(plan.n_epochs):
             adam.learning_rate = rate * (1 - epoch / plan.n_epochs)
-            nn.train_epoch(objective, (np.arange(n_rows),), adam, plan.batch_size, rng)
+            nn.train_epoch(objective, np.arange(n_rows), adam, plan.batch_size, rng)
 
     return train
 

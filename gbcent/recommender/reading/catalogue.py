@@ -9,9 +9,8 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
 
-from gbcent.sides import Sides
+from gbcent.cat_e import Sides
 from tinygbm.runtime import Ints
 from tinygbm.tabular.reading.columns import Vocabulary
 from tinygbm.tabular.reading.frame import FrameReader, as_table
@@ -149,11 +148,3 @@ def pair_codes(users: Catalogue, items: Catalogue, pairs: pd.DataFrame, what: st
     item = items.find(pairs, what)
     both_listed = (user != UNSEEN) & (item != UNSEEN)
     return np.sort(pd.unique(user[both_listed] * len(items) + item[both_listed]))
-
-
-def are_among(codes: Ints, rising: Ints) -> NDArray[np.bool_]:
-    """`np.isin`, for codes in rising order. A binary search is far quicker on millions of them."""
-    places = np.searchsorted(rising, codes)
-    found: NDArray[np.bool_] = places < len(rising)
-    found[found] = rising[places[found]] == codes[found]
-    return found

@@ -8,7 +8,6 @@ import pandas as pd
 
 from gbcent.recommender.clicks import Pairs
 from gbcent.recommender.reading.catalogue import follows, read_columns
-from gbcent.sides import reader_with_sides
 from tinygbm.runtime import Floats, Ints
 from tinygbm.tabular.reading.frame import FrameReader, column_names, named_columns
 from tinygbm.tabular.reading.target import as_weights
@@ -65,7 +64,7 @@ def choose_columns(estimator: Any, frame: pd.DataFrame) -> tuple[FrameReader, Co
     A column of the click itself, such as its time, is left out: the pairs that were not clicked
     have no value for it. So is a mere second name for an id, such as a title.
     """
-    whole = reader_with_sides(estimator, frame)
+    whole = estimator.make_reader(frame)
     columns = Columns(
         user=named_columns("user", estimator.user, whole.names),
         item=named_columns("item", estimator.item, whole.names),

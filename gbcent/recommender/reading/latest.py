@@ -5,9 +5,9 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
 
-from gbcent.recommender.reading.catalogue import Catalogue, are_among, as_frame
+from gbcent.recommender.clicks import are_among, is_among_latest
+from gbcent.recommender.reading.catalogue import Catalogue, as_frame
 from tinygbm.runtime import Ints
 from tinygbm.tabular.reading.columns import kind_of
 from tinygbm.tabular.rows import Name
@@ -37,14 +37,6 @@ def hold_out_latest(
     latest = pairs[is_among_latest(pairs // n_items, fraction)]
     is_held_out = are_among(codes, np.sort(latest))
     return clicks[~is_held_out], clicks[is_held_out]
-
-
-def is_among_latest(users: Ints, fraction: float) -> NDArray[np.bool_]:
-    """For each entry of a list in time order, whether it is among its user's last `fraction`."""
-    n_later = pd.Series(users).groupby(users).cumcount(ascending=False).to_numpy()
-    n_in_all = np.bincount(users)[users]
-    n_held_out = np.minimum(np.maximum(np.round(fraction * n_in_all), 1), n_in_all - 1)
-    return n_later < n_held_out
 
 
 def _time_order(clicks: pd.DataFrame, time: Name) -> Ints:

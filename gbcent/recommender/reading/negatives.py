@@ -6,12 +6,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from gbcent.recommender.reading.catalogue import Catalogue, are_among, as_frame, follows, pair_codes
-from nn.layer import Random
+from gbcent.recommender.clicks import draw_unseen
+from gbcent.recommender.reading.catalogue import Catalogue, as_frame, follows, pair_codes
 from tinygbm.runtime import Ints
 from tinygbm.tabular.rows import UNSEEN, Name
-
-MAX_DRAWS = 20  # for each negative. Only a user who has seen most of the items ends up with fewer
 
 
 def with_negatives(
@@ -62,18 +60,3 @@ def with_negatives(
     X = pd.concat([clicks, negatives]).iloc[order].reset_index(drop=True)
     is_click = order < len(clicks)
     return X, is_click.astype(np.int64)
-
-
-def draw_unseen(users: Ints, n_items: int, seen: Ints, rng: Random) -> Ints:
-    """For each entry of `users`, an item that this user has not seen; UNSEEN if none was found.
-
-    seen: user × n_items + item for each pair, in rising order.
-    """
-    drawn = np.empty(len(users), np.int64)
-    waiting = np.arange(len(users))
-    for _ in range(MAX_DRAWS):
-        drawn[waiting] = rng.integers(n_items, size=len(waiting))
-        was_seen = are_among(users[waiting] * n_items + drawn[waiting], seen)
-        waiting = waiting[was_seen]
-    drawn[waiting] = UNSEEN
-    return drawn

@@ -1,56 +1,48 @@
 """An estimator's docstring, with every parameter that it has or inherits.
 
-A class that declares parameters describes them at the end of its own docstring, in numpydoc's
-"Parameters" section. It gives no defaults there, because the dataclass fields already hold them.
-`documented` gathers those sections for `help`, and the manual's tables are made from them too.
+The words come from the parameters' own declarations. The manual's tables are made from them too.
 """
 
 import inspect
-import re
 import textwrap
-from dataclasses import fields
-from typing import NamedTuple, TypeVar
+from dataclasses import fields, is_dataclass
+from typing import Any, NamedTuple, TypeVar
 
 from tinygbm.tabular.estimator.other_names import explain_unknown_names
-from tinygbm.tabular.estimator.sklearn_api import Parameters
+from tinygbm.tabular.options import option_of
 
 HEADING = "Parameters\n----------\n"
-ENTRY = re.compile(r"^(\w+) : (.+)\n((?: {4}.+\n?)+)", re.MULTILINE)  # name : type, then its text
 
-EstimatorClass = TypeVar("EstimatorClass", bound=type[Parameters])
+EstimatorClass = TypeVar("EstimatorClass", bound=type)
 
 
 class Description(NamedTuple):
     name: str
-    type: str  # in words, such as "int or None"
+    type: str  # in words, such as "a whole number from 1 up"
     default: str  # as Python source
     text: str
 
 
-def own_parameters(family: type[Parameters]) -> list[Description]:
-    """The parameters that this class describes in its own docstring, in that order."""
-    docstring = inspect.cleandoc(family.__doc__ or "")
-    _, _, section = docstring.partition(HEADING)
-    defaults = {field.name: field.default for field in fields(family)}
-
+def own_parameters(family: Any) -> list[Description]:
+    """The parameters that this class declares itself, in that order."""
+    by_name = {parameter.name: parameter for parameter in fields(family)}
     descriptions = []
-    for name, type_in_words, indented_text in ENTRY.findall(section):
-        default = repr(defaults[name]).replace("'", '"')
-        text = textwrap.dedent(indented_text).strip()
-        descriptions.append(Description(name, type_in_words, default, text))
+    for name in inspect.get_annotations(family):
+        if name in by_name and (declared := option_of(by_name[name])):
+            default = repr(by_name[name].default).replace("'", '"')
+            descriptions.append(Description(name, declared.allowed, default, declared.about))
     return descriptions
 
 
-def all_parameters(estimator: type[Parameters]) -> list[Description]:
+def all_parameters(estimator: type) -> list[Description]:
     """The family's own parameters, and then those of each class above it.
 
-    If two classes describe the same parameter, the one nearer to the estimator counts.
+    If two classes have the same parameter, the one nearer to the estimator counts.
     """
     by_name: dict[str, Description] = {}
-    for family in estimator.__mro__:
-        if issubclass(family, Parameters):
-            for description in own_parameters(family):
-                by_name.setdefault(description.name, description)
+    for family in filter(is_dataclass, estimator.__mro__):
+        for description in own_parameters(family):
+            by_name.setdefault(description.name, description)
     return list(by_name.values())
 
 
@@ -66,7 +58,7 @@ def documented(estimator: EstimatorClass) -> EstimatorClass:
     entries = []
     for parameter in all_parameters(estimator):
         entries.append(f"{parameter.name} : {parameter.type}, default={parameter.default}\n")
-        entries.append(textwrap.indent(parameter.text, "    ") + "\n")
+        entries.append(textwrap.indent(textwrap.fill(parameter.text, 96), "    ") + "\n")
     summary = inspect.cleandoc(estimator.__doc__)
     estimator.__doc__ = f"{summary}\n\n{HEADING}{''.join(entries)}"
     return estimator

@@ -6,6 +6,7 @@ from dataclasses import dataclass, fields
 from typing import Any, ClassVar, TypeVar
 
 from tinygbm.tabular.estimator.other_names import no_such_parameter
+from tinygbm.tabular.options import values_of
 
 ROUTED = ("sample_weight", "groups", "eval_set", "eval_sample_weight", "classes")
 
@@ -23,7 +24,7 @@ class Parameters:
 
         With `deep`, also those of an inner estimator, by names such as `teacher__num_leaves`.
         """
-        own = {field.name: getattr(self, field.name) for field in fields(self)}
+        own = values_of(self, type(self))
         inner = {}
         for name, value in own.items():
             if deep and isinstance(value, Parameters):

@@ -24,18 +24,15 @@ def _is_class_weight(value: Any) -> bool:
 
 @dataclass(kw_only=True, eq=False, repr=False)
 class Classifier(Estimator):
-    """What every classifier adds.
-
-    Parameters
-    ----------
-    class_weight : "balanced", dict or None
-        Multiplies the weight of each class's rows, as `{class: factor}`. With `"balanced"`, every
-        class weighs the same in all. The probabilities are then those of the weighted rows, so a
-        rare class's are too high.
-    """
+    """What every classifier adds."""
 
     class_weight: str | Mapping[Any, float] | None = option(
-        None, '"balanced", a dict from classes to factors from 0 up,', _is_class_weight
+        None,
+        '"balanced", a dict from classes to factors from 0 up,',
+        _is_class_weight,
+        about="Multiplies the weight of each class's rows, as `{class: factor}`. With "
+        '`"balanced"`, every class weighs the same in all. The probabilities are then those '
+        "of the weighted rows, so a rare class's are too high.",
     )
 
     is_classifier = True

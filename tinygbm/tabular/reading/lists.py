@@ -1,4 +1,4 @@
-"""Scores of ranked lists: were the items that each user went on to click near the top of theirs?
+"""The scores of `tinygbm.tabular.ranking`, for a user's frames.
 
 Both take two frames:
 
@@ -9,65 +9,52 @@ Columns that are named "user" and "item" are taken wherever they stand. Each sco
 the users in `clicked`. A user who has no list scores 0.
 """
 
-from typing import Any, NamedTuple
+from collections.abc import Callable
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from tinygbm.runtime import Floats, Ints
 from tinygbm.tabular.options import is_whole
+from tinygbm.tabular.ranking import Listed, RankingMetric, ndcg, recall
 from tinygbm.tabular.reading.columns import Vocabulary
 
 
 def recall_at_k(clicked: Any, recommended: Any, k: int = 10) -> float:
     """The share of a user's clicked items that are among their first k."""
-    hits = _find_hits(clicked, recommended, k)
-    n_hits = np.bincount(hits.users, minlength=len(hits.n_clicked))
-    return float(np.mean(n_hits / hits.n_clicked))
+    return _of_frames(recall, clicked, recommended, k)
 
 
 def ndcg_at_k(clicked: Any, recommended: Any, k: int = 10) -> float:
-    """Like recall, but a hit is worth more near the top: 1/log₂(1 + rank).
-
-    A user's sum is divided by the most that they could have had, so a perfect list scores 1. The
-    name is short for "normalised discounted cumulative gain".
-    """
-    hits = _find_hits(clicked, recommended, k)
-    gains = np.bincount(hits.users, _worth(hits.ranks), minlength=len(hits.n_clicked))
-
-    most_hits = np.minimum(hits.n_clicked, k)
-    perfect_gains = np.cumsum(_worth(np.arange(1, most_hits.max() + 1)))[most_hits - 1]
-    return float(np.mean(gains / perfect_gains))
+    """Like recall, but a hit is worth 1/log₂(1 + rank). A perfect list scores 1."""
+    return _of_frames(ndcg, clicked, recommended, k)
 
 
-def _worth(ranks: Ints) -> Floats:
-    return 1 / np.log2(1 + ranks)
+def on_frames(metric: Callable[..., float]) -> RankingMetric:
+    """A user's own score, which takes frames as `ndcg_at_k` does, made to take arrays."""
+
+    def as_frame(pairs: Listed) -> pd.DataFrame:
+        return pd.DataFrame({"user": pairs.users, "item": pairs.items})
+
+    return lambda clicked, recommended, k: metric(as_frame(clicked), as_frame(recommended), k)
 
 
-class Hits(NamedTuple):
-    """The recommended items that were clicked."""
-
-    users: Ints  # of each hit, numbered from 0
-    ranks: Ints  # of each hit, from 1
-    n_clicked: Ints  # of each user: their distinct clicked items
-
-
-def _find_hits(clicked: Any, recommended: Any, k: int) -> Hits:
+def require_count(k: Any) -> None:
     if not is_whole(k):
         raise ValueError(f"k must be a whole number from 1 up, not {k!r}")
+
+
+def _of_frames(metric: RankingMetric, clicked: Any, recommended: Any, k: int) -> float:
+    require_count(k)
     users = Vocabulary()
     items = Vocabulary()
     wanted = _numbered_pairs(clicked, "clicked", users, items)
-    if wanted.empty:
+    if len(wanted.users) == 0:
         raise ValueError("clicked has no rows")
-    lists = _numbered_pairs(recommended, "recommended", users, items)
-
-    lists["rank"] = 1 + lists.groupby("user").cumcount()
-    hits = lists[lists["rank"] <= k].merge(wanted)
-    return Hits(hits["user"].to_numpy(), hits["rank"].to_numpy(), np.bincount(wanted["user"]))
+    return metric(wanted, _numbered_pairs(recommended, "recommended", users, items), k)
 
 
-def _numbered_pairs(frame: Any, what: str, users: Vocabulary, items: Vocabulary) -> pd.DataFrame:
+def _numbered_pairs(frame: Any, what: str, users: Vocabulary, items: Vocabulary) -> Listed:
     """The frame's distinct pairs. Ids are compared as the models compare them: 7 is "7"."""
     if not isinstance(frame, pd.DataFrame) or frame.shape[1] < 2:
         raise TypeError(f"{what} must be a DataFrame, whose first two columns are user and item")
@@ -79,4 +66,5 @@ def _numbered_pairs(frame: Any, what: str, users: Vocabulary, items: Vocabulary)
         "user": users.read(frame.iloc[:, 0], max_ids=np.inf).ids,
         "item": items.read(frame.iloc[:, 1], max_ids=np.inf).ids,
     }
-    return pd.DataFrame(numbered).drop_duplicates()
+    distinct = pd.DataFrame(numbered).drop_duplicates()
+    return Listed(distinct["user"].to_numpy(), distinct["item"].to_numpy())

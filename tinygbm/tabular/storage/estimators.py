@@ -3,14 +3,15 @@
 import inspect
 import warnings
 from collections.abc import Iterable, Mapping
-from dataclasses import fields
-from typing import TYPE_CHECKING, Any
+from dataclasses import MISSING, fields
+from typing import Any
 
 import numpy as np
 
+from tinygbm.tabular.estimator.fitted import Fitted
 from tinygbm.tabular.estimator.sklearn_api import Parameters
-from tinygbm.tabular.options import NotSaved
-from tinygbm.tabular.progress import Step
+from tinygbm.tabular.options import NotSaved, option_of
+from tinygbm.tabular.run import Step
 from tinygbm.tabular.storage.own_classes import (
     class_state,
     descendants,
@@ -22,15 +23,12 @@ from tinygbm.tabular.storage.reader import read_reader, reader_state
 from tinygbm.tabular.storage.section import Refusal, Section, State
 from tinygbm.tabular.storage.values import no_form, read_value, unknown_form, value_state
 
-if TYPE_CHECKING:
-    from tinygbm.tabular.estimator.base import Estimator
-
 SET_BY_FIT = ("reader_", "classes_", "models_", "steps_", "origin_", "class_weights_")
 
 # Writing
 
 
-def estimator_state(estimator: "Estimator") -> State:
+def estimator_state(estimator: Fitted) -> State:
     cls = type(estimator)
     if not cls.saved_as:
         raise TypeError(f"cannot save a {cls.__name__}: derive it from one of tinygbm's estimators")
@@ -68,7 +66,7 @@ def _inner_estimator_state(value: Any) -> State:
     return no_form(value)
 
 
-def _own_state(estimator: "Estimator", ours: list[str]) -> list[State]:
+def _own_state(estimator: Fitted, ours: list[str]) -> list[State]:
     """The parameters that a subclass adds, and any other attribute that the user has set."""
     arguments = inspect.signature(type(estimator)).parameters
     for name, argument in arguments.items():
@@ -92,7 +90,7 @@ def _own_state(estimator: "Estimator", ours: list[str]) -> list[State]:
     return states
 
 
-def _fitted_state(estimator: "Estimator") -> State:
+def _fitted_state(estimator: Fitted) -> State:
     classes = np.asarray(estimator.classes_) if estimator.is_classifier else None
     steps = estimator.history_
     return {
@@ -112,19 +110,13 @@ def _fitted_state(estimator: "Estimator") -> State:
 # Reading
 
 
-def read_estimator(section: Section, wanted: "type[Estimator] | None" = None) -> "Estimator":
+def read_estimator(section: Section, wanted: type[Fitted] | None = None) -> Fitted:
     """An estimator of the class `wanted`, or if that is None, of the class that was saved."""
     library_class = _library_class(section.text("name"))
     cls = _class_to_build(section, library_class, wanted)
 
     names = _parameter_names(library_class)
-    saved_parameters = section.section("parameters")
-    parameters = {name: _read_parameter(saved_parameters.anything(name)) for name in names}
-    threads_fit = parameters["n_jobs"] is None or type(parameters["n_jobs"]) is int
-    saved_parameters.require(
-        threads_fit, "needs a whole number as 'n_jobs'"
-    )  # `fit` checks the rest
-
+    parameters = _read_parameters(section.section("parameters"), library_class)
     for attribute in section.sections("own"):
         name = attribute.text("name")
         if name in [*names, *SET_BY_FIT] or would_hide_code(cls, name):
@@ -138,7 +130,30 @@ def read_estimator(section: Section, wanted: "type[Estimator] | None" = None) ->
     return estimator
 
 
-def _construct(cls: Any, values: dict[str, Any]) -> "Estimator":
+def _read_parameters(section: Section, cls: type[Fitted]) -> dict[str, Any]:
+    """A file lacks the parameters that came after it. Each of those says what that implies."""
+    saved_names = section.keys()
+    unknown = [name for name in saved_names if name not in _parameter_names(cls)]
+    if unknown:
+        raise Refusal(f"it has the parameter {unknown[0]!r}, which this tinygbm lacks: upgrade it")
+
+    values = {}
+    for parameter in fields(cls):
+        declared = option_of(parameter)
+        if parameter.name in saved_names:
+            values[parameter.name] = _read_parameter(section.anything(parameter.name))
+        elif declared is not None and declared.before is not MISSING:
+            values[parameter.name] = declared.before
+        else:
+            values[parameter.name] = parameter.default
+
+    # Predicting needs this one. `fit` checks the rest.
+    threads_fit = values["n_jobs"] is None or type(values["n_jobs"]) is int
+    section.require(threads_fit, "needs a whole number as 'n_jobs'")
+    return values
+
+
+def _construct(cls: Any, values: dict[str, Any]) -> Fitted:
     """A subclass's constructor may take other arguments than ours does. It gets what it takes."""
     arguments = inspect.signature(cls).parameters
     estimator = cls(**{name: value for name, value in values.items() if name in arguments})
@@ -150,7 +165,7 @@ def _construct(cls: Any, values: dict[str, Any]) -> "Estimator":
 
 
 def _class_to_build(
-    section: Section, library_class: "type[Estimator]", wanted: "type[Estimator] | None"
+    section: Section, library_class: type[Fitted], wanted: type[Fitted] | None
 ) -> Any:
     name = library_class.saved_as
     if wanted is not None and wanted.saved_as != name:
@@ -184,7 +199,7 @@ def _read_inner_estimator(state: State) -> Any:
     return estimator
 
 
-def _read_fitted(section: Section, estimator: "Estimator") -> None:
+def _read_fitted(section: Section, estimator: Fitted) -> None:
     models = [estimator.read_model(model) for model in section.sections("models")]
     section.require(models, "has no model")
     reader = read_reader(section.section("reader"))
@@ -214,12 +229,12 @@ def _read_history(section: Section) -> list[Step]:
     return [Step(stage, step, *measured) for stage, step, measured in lines]
 
 
-def _library_class(name: str) -> "type[Estimator]":
+def _library_class(name: str) -> type[Fitted]:
     for cls in descendants(Parameters):
         if vars(cls).get("saved_as") == name and name and not is_own(cls):
             return cls
     raise Refusal(f"it holds a {name[:50]}, which is unknown here. Is its package imported?")
 
 
-def _parameter_names(cls: "type[Estimator]") -> list[str]:
+def _parameter_names(cls: type[Fitted]) -> list[str]:
     return [parameter.name for parameter in fields(cls)]

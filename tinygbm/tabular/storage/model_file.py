@@ -3,23 +3,22 @@
 import os
 import zipfile
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
+from tinygbm.tabular.estimator.fitted import Fitted
 from tinygbm.tabular.storage.archive import read_document, with_arrays, write_archive
 from tinygbm.tabular.storage.atomic import replacing
 from tinygbm.tabular.storage.estimators import estimator_state, read_estimator
-from tinygbm.tabular.storage.older import version_1
+from tinygbm.tabular.storage.older import version_1, version_2
 from tinygbm.tabular.storage.section import Refusal, Section
 
-if TYPE_CHECKING:
-    from tinygbm.tabular.estimator.base import Estimator
-
 FORMAT = "tinygbm"
-VERSION = 2
+VERSION = 3
+CONVERTERS = {1: version_1.convert, 2: version_2.convert}  # each gives the next version
 LONGEST_REASON = 300  # characters
 
 
-def save(estimator: "Estimator", path: str | os.PathLike[str]) -> None:
+def save(estimator: Fitted, path: str | os.PathLike[str]) -> None:
     """A failure leaves any earlier file whole."""
     if not Path(path).resolve().parent.is_dir():
         raise FileNotFoundError(f"cannot save to {path}: its folder does not exist")
@@ -28,7 +27,7 @@ def save(estimator: "Estimator", path: str | os.PathLike[str]) -> None:
         write_archive(state, draft)
 
 
-def load(path: str | os.PathLike[str], wanted: "type[Estimator]") -> Any:
+def load(path: str | os.PathLike[str], wanted: type[Fitted]) -> Any:
     """The estimator in a file. If `wanted` is a base class, it may be of any kind.
 
     Whatever is wrong with the file, the error is a ValueError of one line.
@@ -44,7 +43,7 @@ def load(path: str | os.PathLike[str], wanted: "type[Estimator]") -> Any:
     raise ValueError(f"cannot load {path}: {one_line[:LONGEST_REASON]}")
 
 
-def _read(archive: zipfile.ZipFile, wanted: "type[Estimator] | None") -> "Estimator":
+def _read(archive: zipfile.ZipFile, wanted: type[Fitted] | None) -> Fitted:
     document = read_document(archive)
     header = Section(document, "the file")
     header.text("format", among=[FORMAT])
@@ -55,8 +54,8 @@ def _read(archive: zipfile.ZipFile, wanted: "type[Estimator] | None") -> "Estima
         )
 
     state = with_arrays(document, archive)
-    if version == 1:
-        state = version_1.convert(state)
+    for older in range(version, VERSION):
+        state = CONVERTERS[older](state)
     header.require(state.keys() == {"format", "version", "estimator"}, "has the wrong keys")
 
     section = Section(state["estimator"], "estimator")

@@ -66,12 +66,17 @@ def test_multi_hot(data, n_leaves, n_rows):
 def test_embedding_loss(data, n, n_groups, dim):
     predicted, target = data.draw(numbers(2, n, n_groups, dim))
     share = data.draw(numbers(n, low=0.5))
+    emphasis = data.draw(st.just(1.0) | numbers(n_groups, dim, low=0.5))
 
     def loss_at(p):
-        return sum(share[i] * 0.5 * ((p[i] - target[i]) ** 2).sum() for i in range(n))
+        return sum(share[i] * 0.5 * (emphasis * (p[i] - target[i]) ** 2).sum() for i in range(n))
 
     loss, gradient = call(
-        gbdt2nn.embedding_loss, predicted=predicted.copy(), target=target.copy(), share=share
+        gbdt2nn.embedding_loss,
+        predicted=predicted.copy(),
+        target=target.copy(),
+        share=share,
+        emphasis=emphasis,
     )
     expect("The loss", loss, loss_at(predicted))
 

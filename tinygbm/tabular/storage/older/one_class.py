@@ -1,4 +1,8 @@
-"""One class of a GBDT with many, seen as a model of that class against all the others."""
+"""One class of a GBDT with many, seen as a model of that class against all the others.
+
+No fit makes these any more. But in version 2, a DeepGBM's `teacher_` was a list of them, and each
+could be saved by itself.
+"""
 
 from dataclasses import dataclass
 
@@ -16,11 +20,6 @@ class OneClassModel(TreeModel):
 
     whole: Forest  # of all the classes
     output: int  # which of them this is
-
-    @classmethod
-    def of(cls, model: TreeModel, k: int) -> "OneClassModel":
-        own_trees = model.forest.of_output(k)
-        return cls(model.encoder, own_trees, "logit", model.learning_rate, model.forest, k)
 
     def scores(self, rows: Rows) -> Floats:
         x = self.encoder.transform(rows)

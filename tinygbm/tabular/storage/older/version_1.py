@@ -51,7 +51,6 @@ LATER_PARAMETERS: dict[str, State] = {
         "batch_norm": False,
         "fixed_readout": False,
         "catnn_dropout": 0.0,
-        "average_memory": 0.0,
         "update_steps": 0,
         "update_share": 1.0,
         "update_statistics": False,
@@ -60,6 +59,9 @@ LATER_PARAMETERS: dict[str, State] = {
 }
 OF_EVERY_NETWORK = "scale ids network optimizer batch_size n_updates"
 NO_EDGES = np.empty((0, 256))
+N_TYPICAL = 128
+HUGE = 1e100
+UNSEEN = -1
 
 Moments = dict[str, Any]  # the optimiser's, by the path of attributes that led to the parameter
 
@@ -361,17 +363,41 @@ def _deepgbm_model(old: State) -> State:
     model = _attributes(old, "DeepGBMModel", names)
     edges = NO_EDGES if model["variant"] == "gbdt2nn" else model["edges"]
     stages = model["stages"]
+    teacher = _tree_model(model["teacher"])
     return _network_model(model, edges) | {
-        "teacher": _tree_model(model["teacher"]),
+        "teacher": teacher,
         "groups": [_group(group) for group in model["groups"]],
         "last_change": None,
-        "typical": None,
+        "typical": _typical_rows(teacher),
         "statistics": None,
         "stages": {
             "names": [stage[0] for stage in stages],
             "measures": np.array([stage[1:] for stage in stages], np.float64),
         },
     }
+
+
+def _typical_rows(teacher: State) -> State:
+    """Version 1 kept none. We draw them from the trees' thresholds, and the ids that they know."""
+    rng = np.random.default_rng(0)
+    lookups = teacher["encoder"]["lookups"]
+    all_edges = teacher["forest"]["edges"]
+    n_numbers = len(all_edges) - sum(len(lookup["names"]) for lookup in lookups)
+
+    numbers = np.zeros((N_TYPICAL, n_numbers))
+    for column, edges in zip(numbers.T, all_edges, strict=False):
+        thresholds = edges[np.abs(edges) < HUGE]
+        if len(thresholds):  # a value just above the last threshold stands for the last bin
+            values = np.append(thresholds, np.nextafter(thresholds.max(), np.inf))
+            column[:] = rng.choice(values, N_TYPICAL)
+
+    fields = []
+    for lookup in lookups:
+        if len(lookup["parts"]) == 1:
+            known = lookup["keys"].astype(np.int64) if len(lookup["keys"]) else [UNSEEN]
+            ids = rng.choice(known, N_TYPICAL)
+            fields.append({"ids": ids, "sizes": np.ones_like(ids), "multi_valued": False})
+    return {"numbers": numbers, "fields": fields}
 
 
 def _group(old: State) -> State:
