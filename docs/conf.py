@@ -15,7 +15,13 @@ from docs.sources import url_of_object  # noqa: E402
 project = "tinygbm"
 author = "the tinygbm authors"
 root_doc = "docs/index"
-include_patterns = ["README.md", "CONTRIBUTING.md", "docs/*.md", "tutorials/*.ipynb"]
+include_patterns = [
+    "README.md",
+    "CHANGELOG.md",
+    "CONTRIBUTING.md",
+    "docs/*.md",
+    "tutorials/*.ipynb",
+]
 extensions = [
     "myst_nb",
     "sphinx.ext.autodoc",

@@ -13,7 +13,8 @@ from distill.leaf_embedding import LeafEmbedding
 from gbcent.cat_e import Factor, cat_e
 from gbcent.recommender.loss import AllPairsLoss, ClickBatch, Clicked
 from nn.dense import Offset, score_shape
-from nn.products import OuterProduct, PairwiseTerms, Sum
+from nn.fm import PairwiseTerms, Sum
+from nn.products import OuterProduct
 from nn.strategies import bags, field_vectors, generators, matrices, sizes
 from tinygbm import losses
 from tinygbm.units import Rescaled, Searched

@@ -25,7 +25,8 @@ FILES_ENTERED = """
     fit_deepgbm(split.train, split.valid, settings, run)
     sys.setprofile(None)
     for package in ("tinygbm", "nn", "distill"):
-        print(*[file for file in files if Path(file).is_relative_to(Path.cwd() / package)], sep="\\n")
+        ours = [file for file in files if Path(file).is_relative_to(Path.cwd() / package)]
+        print(*ours, sep="\\n")
 """
 
 

@@ -24,7 +24,7 @@ class GBDTParameters:
     # The loss
     loss: str | Loss | None = option(
         None,
-        f"a Loss object or one of {list(LOSSES)}",
+        f"a tinygbm.Loss object or one of {list(LOSSES)}",
         _is_loss,
         about='What the trees minimise: `"squared"`, `"absolute"`, `"huber"`, `"quantile"`, '
         '`"poisson"`, `"gamma"`, `"tweedie"`, `"logistic"`, `"softmax"` or a `Loss` '

@@ -344,13 +344,13 @@ assert np.abs(our_scores - library_scores).mean() < 1e-3
 show_source(boost)
 
 # %% [markdown]
-# You can find our four steps in it. A `Sample` is a matrix with its targets, and a *scoreboard*
-# holds a sample's running scores, as our `train_scores` and `valid_scores` did. `run.steps` counts
-# the rounds, and ends them when the patience runs out. The inner loop grows a tree for each
-# *output*, that is, each raw score of a row, which is all that the softmax needs. `shrink`
-# multiplies the leaves by the learning rate once, so that predicting is a plain sum.
+# You can find our four steps in it. `scores` is our `train_scores`, and `validation.scores` is our
+# `valid_scores`. `rounds` counts the rounds, and ends them when the patience runs out. The inner
+# loop grows a tree for each *output*, that is, each raw score of a row, which is all that the
+# softmax needs. `shrink` multiplies the leaves by the learning rate once, so that predicting is a
+# plain sum.
 #
-# Two things can wait. `free_of_units` does nothing to our loss, and belongs to
+# Two things can wait. `refit_leaves` is not called for our loss, and belongs to
 # [lesson 19](19_ranges_and_constraints.ipynb). With our settings `shape` is always `None`; it is
 # for the shared splits of [lesson 18](18_better_questions.ipynb).
 #
@@ -360,7 +360,7 @@ show_source(boost)
 show_source(fit_gbdt)
 
 # %% [markdown]
-# Its first line picks the loss that suits the target. The combinations and the encoder turn
+# Its first line fills in the settings that we left open. The combinations and the encoder turn
 # categories into numbers, which is the next lesson's subject; with numbers alone, they change
 # nothing. Nor do the pairs of lesson 18, unless the settings ask for them. The estimator
 # `GBDTClassifier` is a wrapper that reads your table, sets validation rows aside, and calls this
@@ -420,7 +420,8 @@ assert curves[0.5][1][-1] > no_trees
 # Early stopping cost us a fifth of the rows that we could have trained on. A *refit* wins them
 # back: having learnt how many trees to grow, we train again from the start on the training and
 # validation rows together, for that many rounds. A `Split` names the three sets, and
-# `fit_and_refit` makes both calls. The `Run` remembers the number of rounds between them.
+# `fit_and_refit` makes both calls. It writes the first one's number of rounds into the settings of
+# the second.
 
 # %%
 both = rows.take(np.flatnonzero(is_train | is_valid))

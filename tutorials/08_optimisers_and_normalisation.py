@@ -353,11 +353,11 @@ assert np.allclose(d_column, d_library) and np.allclose(d_column, [2, -2, 0, 0],
 show_source(nn.train_epoch, nn.train_step)
 
 # %% [markdown]
-# This is our loop, but the network and its loss come joined as one layer, the *objective*: as in
-# lesson 3, that is the name for what training makes small. `nn.MeanLoss` makes one, whose output is
-# the mean loss of a batch. The backward pass therefore starts from $\partial L / \partial L = 1$,
-# and the same loop can train a model with several losses. `prior` and `average` are optional aids
-# against overfitting, which we do not need yet.
+# This is our loop, with one step as a function of its own. The network and its loss come joined as
+# one layer, the *objective*: as in lesson 3, that is the name for what training makes small.
+# `nn.MeanLoss` makes one, whose output is the mean loss of a batch. The backward pass therefore
+# starts from $\partial L / \partial L = 1$, and the same loop can train a model with several
+# losses. `prior` and `average` are optional aids against overfitting, which we do not need yet.
 #
 # The optimisers in [optimizers.py](../nn/optimizers.py) do our arithmetic in compiled loops. They
 # also clear each gradient after use, and skip parameters that have none, such as batch norm's

@@ -311,7 +311,7 @@ def predictions_by_epoch(model, train, test, epochs=15):
     """Train on the rows marked in `train`. After each epoch, predict those marked in `test`."""
     mean = seats[train].mean()
     spread = seats[train].std()
-    data = (nn.Bags.of(flight_ids[train]), (seats[train] - mean) / spread)
+    data = nn.Batch(nn.Bags.of(flight_ids[train]), (seats[train] - mean) / spread)
     objective = nn.MeanLoss(model, nn.SquaredLoss())
     optimizer = nn.AdamW(0.01)
 

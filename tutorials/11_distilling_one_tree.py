@@ -269,7 +269,7 @@ test_L = np.eye(8)[test_leaves]
 scores = student(test_inputs)
 
 our_loss = -(test_L * log_softmax(scores)).sum(axis=1).mean()
-library_loss = structure_loss(student)((test_inputs, test_L))
+library_loss = structure_loss(student)(nn.Batch(test_inputs, test_L))
 print(f"Eq. 5: ours {our_loss:.6f}, the library's {library_loss:.6f}")
 
 our_output = softmax(scores) @ q

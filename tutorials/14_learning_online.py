@@ -197,9 +197,9 @@ show_source(update)
 #   with the weights that suit this batch in the place of its mean. The parameter `update_share` is
 #   $\eta$. By default the stream chooses it: the model looks at which share would have predicted
 #   the latest batches best.
-# - `follow` adds the rows to each category's mean target, which the students read. It comes last.
-#   If it came first, the network would learn from means that hold each row's own target, which is
-#   the leak of [lesson 5](05_categories_and_leakage.ipynb).
+# - `add_to_statistics` adds the rows to each category's mean target, which the students read. It
+#   comes last. If it came first, the network would learn from means that hold each row's own
+#   target, which is the leak of [lesson 5](05_categories_and_leakage.ipynb).
 # - If an update fails halfway, `partial_fit` puts everything back.
 #
 # The teacher's trees and the ramps stay as they were. The

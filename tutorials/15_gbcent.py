@@ -341,8 +341,8 @@ show_source(fit_cat_nt)
 # We searched all the rows for each category. A `Support`, in [cat_nt.py](../gbcent/cat_nt.py),
 # sorts them by category once, so a tree costs only as much as its own rows. `grow_trees` is our
 # loop, but it calls the GBDT's tree grower, which brings deeper trees, missing values and other
-# losses. `run.remember` and `run.recall` serve the refit of lesson 4: it has no validation rows, so
-# it grows trees for the categories that passed the first time.
+# losses. `settings.tree_categories` serves the refit of lesson 4: it has no validation rows, so it
+# is told which categories passed the first time.
 #
 # ## Does it find the planted rules?
 #

@@ -269,12 +269,14 @@ show_source(all_pairs_loss)
 show_source(fit_ranker)
 
 # %% [markdown]
-# A tenth of the clicks are held out. If you say that the rows are in time order, with
-# `validation="tail"`, those are each user's latest. Otherwise they have to be drawn at random.
+# `valid` is a tenth of the clicks, which the estimator has held out. If you say that the rows are
+# in time order, with `validation="tail"`, those are each user's latest. Otherwise they have to be
+# drawn at random.
 #
 # The `judge` gives a model's NDCG on them, and `choose_prior` keeps the best of four values of
 # $\lambda$. If there are numbers, such as a film's year, `add_trees` grows CAT-NT's trees on them,
-# and the judge says whether those help. Last, the vectors go on to learn from all the clicks.
+# and the judge says whether those help. Last, a refit calls the function again with all the
+# clicks, and the vectors go on learning from where they are.
 #
 # ## On real data
 #

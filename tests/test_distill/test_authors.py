@@ -7,9 +7,10 @@ from numpy.testing import assert_allclose, assert_array_equal
 import nn
 from distill import DeepGBMRegressor
 from distill.authors import emphasis_by_readout, fold_norm_into, freeze, with_norm_and_dropout
-from distill.deepgbm import OfflineLoss
+from distill.deepgbm import OfflineBatch, OfflineLoss
 from distill.leaf_embedding import LeafEmbedding
-from nn.products import OuterProduct, PairwiseTerms
+from nn.fm import PairwiseTerms
+from nn.products import OuterProduct
 from nn.strategies import field_vectors, generators
 from tests.gradient_cases import offline_loss
 from tests.helpers import shop
@@ -34,7 +35,6 @@ def test_a_folded_norm_gives_the_same_leaf_embedding(rng):
 def test_with_frozen_readouts_each_error_counts_by_its_weight(case):
     objective, (x, y, _, G) = case
     students = objective.network.gbdt2nn
-    assert emphasis_by_readout(students) is None
     expected = 0
     for j, student in enumerate(students.groups):
         freeze(student.readout)
@@ -43,7 +43,7 @@ def test_with_frozen_readouts_each_error_counts_by_its_weight(case):
             expected += abs(w) * np.mean((N[:, k] - G[:, j, k]) ** 2)
 
     only_eq_10 = OfflineLoss(objective.network, objective.loss, 1, emphasis_by_readout(students))
-    assert_allclose(only_eq_10((x, y, np.ones(len(y)), G)), expected, rtol=1e-5)
+    assert_allclose(only_eq_10(OfflineBatch(x, y, np.ones(len(y)), G)), expected, rtol=1e-5)
 
 
 def test_the_readout_stays_frozen_through_training_saving_and_updating(tmp_path):

@@ -73,7 +73,7 @@ def test_the_structure_loss_is_the_cross_entropy_with_the_leaf(rng):
         np.eye(5)[rng.integers(5, size=6)],
     )
     expected = sum(-L[i] @ np.log(softmax(N(network, X[i]))) for i in range(6)) / 6
-    assert_allclose(structure_loss(network)((X, L)), expected)
+    assert_allclose(structure_loss(network)(nn.Batch(X, L)), expected)
 
 
 @pytest.mark.equation("DeepGBM Eq. 6")
@@ -145,7 +145,7 @@ def test_the_leaf_embedding_loss(n_trees, classes):
             expected += 0.5 * (output - sum(p) / spread) ** 2 / len(X)
 
     loss = nn.LogisticLoss() if classes else nn.SquaredLoss()
-    batch = multi_hot(forest, X), leaf_targets(forest, X, loss, spread)
+    batch = nn.Batch(multi_hot(forest, X), leaf_targets(forest, X, loss, spread))
     assert_allclose(leaf_embedding_loss(embedding, loss)(batch), expected)
 
 

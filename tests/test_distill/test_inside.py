@@ -105,13 +105,12 @@ def test_groups_name_their_trees_and_the_features_that_those_split_on(model):
         )
 
 
-def test_each_class_has_its_own_inside():
+def test_a_model_of_many_classes_has_one_inside():
     fitted = quick(DeepGBMClassifier, variant="gbdt+catnn").fit(X, np.digitize(y, [-1, 1]))
     assert fitted.stages_.loc[2].index.tolist() == ["teacher", "whole model"]
-    assert (
-        fitted.groups_ == [[], [], []]
-        and ["y_groups" in t for t in fitted.trace(X_new)] == [False] * 3
-    )
+    assert fitted.groups_ == []
+    assert "y_groups" not in fitted.trace(X_new)
+    assert fitted.teacher_.predict_proba(X_new).shape == (len(X_new), 3)
 
 
 def test_the_other_groupings():

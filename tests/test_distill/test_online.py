@@ -94,14 +94,14 @@ def test_the_statistics_stop_growing_at_max_ids(model):
 def test_an_update_that_fails_at_its_very_end_is_undone(model, monkeypatch):
     model.partial_fit(X_new[:100], y_new[:100])
     twin = copy.deepcopy(model)
-    follow = DeepGBMModel.follow
+    last_step = DeepGBMModel.add_to_statistics
 
     def then_interrupted(*arguments):
-        follow(*arguments)
+        last_step(*arguments)
         raise KeyboardInterrupt
 
     with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
-        patch.setattr(DeepGBMModel, "follow", then_interrupted)
+        patch.setattr(DeepGBMModel, "add_to_statistics", then_interrupted)
         model.partial_fit(X_new.assign(shelf="z"), y_new)
 
     for learner in (model, twin):

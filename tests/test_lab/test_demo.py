@@ -42,7 +42,7 @@ def test_mistakes_give_one_line(tmp_path, capsys):
 def test_compiling_is_announced_once():
     script = """
         import sys, numba
-        from tinygbm.tabular.progress import noting_compilation
+        from tinygbm.runtime.progress import noting_compilation
         sys.stderr = sys.stdout
         with noting_compilation(shown=True):
             numba.njit(lambda: 1)(), numba.njit(lambda: 2)()

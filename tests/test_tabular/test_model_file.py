@@ -20,6 +20,7 @@ from numpy.testing import assert_array_equal
 
 from tests.helpers import ROOT, output
 from tinygbm import GBDTRegressor
+from tinygbm.tabular.options import whole
 from tinygbm.tabular.reading import columns
 from tinygbm.tabular.storage import archive as archive_module
 from tinygbm_lab.models import load_model
@@ -93,7 +94,7 @@ def test_a_file_packed_again_opens_but_an_altered_one_does_not(path, folder):
 def test_the_format_names_no_class_or_attribute_of_the_code(present):
     for source in present.iterdir():
         text = json.dumps(opened(source)[0])
-        assert '"version": 2' in text
+        assert '"version": 3' in text
         assert not re.search(r'"(class|attributes|_\w+|\w+Model|Forest|Dense)"', text)
 
 
@@ -158,7 +159,10 @@ def test_every_missing_or_unknown_key_is_refused(name, tmp_path):
             continue
         tried.add((*container, key))
         original = dict(container)
-        for changed in ({k: v for k, v in original.items() if k != key}, original | {"more": 1}):
+        changes = [original | {"more": 1}]
+        if "random_state" not in original:  # a parameter may be missing, as in an older file
+            changes.append({k: v for k, v in original.items() if k != key})
+        for changed in changes:
             container.clear()
             container.update(changed)
             refusal(forge(tmp_path / "forged", document, arrays))
@@ -236,3 +240,18 @@ model.save({str(path)!r})
         signal.SIGTERM,
     )
     assert path.read_bytes() == before
+
+
+def test_a_new_parameter_needs_no_new_format(present, monkeypatch, tmp_path):
+    """To the code, a file from before a parameter is one that lacks it."""
+    document, arrays, _ = opened(present / "GBDTRegressor.tgbm")
+    for name in ("num_leaves", "max_bin"):
+        del document["estimator"]["parameters"][name]
+    declared = whole(255, before=63, about="")
+    monkeypatch.setattr(
+        GBDTRegressor.__dataclass_fields__["max_bin"], "metadata", declared.metadata
+    )
+
+    model = load_model(forge(tmp_path / "older", document, arrays))
+    assert (model.num_leaves, model.max_bin) == (GBDTRegressor().num_leaves, 63)
+    assert_array_equal(model.predict(X), load_model(present / "GBDTRegressor.tgbm").predict(X))

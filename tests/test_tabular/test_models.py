@@ -29,6 +29,7 @@ def test_a_second_fit_starts_afresh_and_a_failed_one_changes_nothing(kind, model
 
 
 def test_predicting_changes_nothing_and_a_row_scores_the_same_alone(kind, model):
+    output(model, X[:1])  # the first call works out a few things that it keeps
     before, frame = pickle.dumps(model), X_later.copy()
     together = output(model, frame)
     alone = np.concatenate([output(model, frame[i : i + 1]) for i in range(10)])
@@ -140,8 +141,8 @@ def test_an_update_gives_new_ids_rows_and_keeps_the_old_ones(kind, model):
     old, new = model.model_, updated.model_
     assert (new.scale.center, new.scale.spread) == (old.scale.center, old.scale.spread)
     old, new = old.columns, new.columns
-    assert new.ids.size >= old.ids.size + 1
-    for old_rows, new_rows in zip(old.ids.rows, new.ids.rows, strict=True):
+    assert new.n_used >= old.n_used + 1
+    for old_rows, new_rows in zip(old.table_rows, new.table_rows, strict=True):
         assert_array_equal(new_rows[: len(old_rows)][old_rows >= 0], old_rows[old_rows >= 0])
     assert_array_equal(new.edges, old.edges)
 

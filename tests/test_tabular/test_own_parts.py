@@ -133,7 +133,7 @@ def test_an_own_layer_and_loss_go_through_fit_deepgbm_and_into_a_file(tmp_path):
     assert len(learnt) == 2 and all((b != 1).any() for b in learnt)
     assert np.mean(model.scores(reader.read(X_new))[0] > y_new) > 0.7
 
-    update(model, rows, TRAINING)
+    update(model, rows, settings, np.random.default_rng(0))
     estimator = DeepGBMRegressor().adopt(model, reader)
     assert_same_now_and_after_an_update(estimator, saved_and_loaded(estimator, tmp_path))
 
@@ -285,7 +285,7 @@ def test_of_two_layers_with_one_name_the_right_one_is_loaded(tmp_path):
 
 def test_settings_that_cannot_work_are_named():
     _, rows = read_training_rows(X, y)
-    with pytest.raises(TypeError, match=r"tinygbm\.Loss"):
+    with pytest.raises(ValueError, match=r"loss must be a tinygbm\.Loss"):
         fit_gbdt(rows, None, GBDTSettings(loss=nn.SquaredLoss()), Run())
     with pytest.raises(ValueError, match="both user_fields and item_fields"):
         GBCENTSettings(user_fields=[0])
