@@ -11,7 +11,7 @@ from benchmarks import torch_models
 from benchmarks.printing import print_header, print_row
 from benchmarks.timing import Job, race
 from distill.catnn import catnn
-from distill.deepgbm import DeepGBMNetwork, OfflineLoss
+from distill.deepgbm import DeepGBMInput, DeepGBMNetwork, OfflineBatch, OfflineLoss
 from distill.gbdt2nn import GBDT2NN, GroupNetwork
 from distill.inputs import Inputs, standardised
 from tinygbm.runtime import Ints, threads
@@ -83,7 +83,7 @@ def gbdt2nn(n_features: int) -> dict[str, Job]:
     objective = OfflineLoss(network, nn.LogisticLoss(), beta=0.5)
     no_categories = nn.Bags.of(np.empty((n_rows, 0), int))
     weights = np.ones(n_rows, np.float32)
-    data = ((X, no_categories), labels, weights, targets)
+    data = OfflineBatch(DeepGBMInput(X, no_categories), labels, weights, targets)
 
     theirs = torch_models.GBDT2NN(features, [n_features, *GBDT2NN_HIDDEN, LEAF_EMBEDDING_DIM])
     tensors = [torch.as_tensor(part) for part in (X, labels, targets)]

@@ -18,6 +18,7 @@ from matplotlib import pyplot as plt
 
 from tinygbm import GBDTClassifier
 from tinygbm.fit import GBDTSettings, fit_gbdt
+from tinygbm.split import Rules
 from tinygbm.tabular import Run, auc, hold_out, read_training_rows
 from tinygbm_lab.data import load_flights
 from tinygbm_lab.lessons import show_source
@@ -324,12 +325,17 @@ assert test_auc["leaky"] < test_auc["time alone"] - 0.03
 
 
 # %%
-def try_table(name, columns, **choices):
+def try_table(name, columns, encodings=None, n_combinations=0):
     reader, rows = read_training_rows(X_train[columns], y_train, classes=[0, 1])
     run = Run(seed=0)
     split = hold_out(rows, 0.2, run.rng)
     settings = GBDTSettings(
-        n_estimators=1000, learning_rate=0.05, early_stopping_rounds=20, **choices
+        rules=Rules(),  # plain trees, as in lesson 4
+        learning_rate=0.05,
+        early_stopping_rounds=20,
+        colsample_bytree=1.0,
+        encodings=encodings,
+        n_combinations=n_combinations,
     )
     model, x = fit_gbdt(split.train, split.valid, settings, run)
     test_auc[name] = auc(y_test, model.scores(reader.read(X_test[columns]))[0])
