@@ -116,7 +116,7 @@ class OfflineLoss(Layer):
         d_raw = (self.loss.gradient(y, raw).T * share).T  # row by row, for one column or several
 
         # The second: how far the students are from their leaf embeddings (Eq. 10).
-        by_group = [group.embedding for group in cache.gbdt2nn]
+        by_group = [student_cache.embedding for student_cache in cache.gbdt2nn]
         predicted = np.stack(by_group, axis=1) if by_group else G  # D1 has no such term
         students_loss, d_embeddings = embedding_loss(predicted, G, share, self.emphasis)
 
@@ -130,7 +130,7 @@ class OfflineLoss(Layer):
 
 
 def beta_at(epoch: int, start: float, factor: float, every: int, floor: float = 0.0) -> float:
-    """β falls by a factor every few epochs (appendix A.2), until it reaches the floor.
+    """β falls by a factor every few epochs (appendix A.2). The floor is our addition.
 
     So the training turns, step by step, from copying the trees to fitting the targets.
     """

@@ -51,7 +51,7 @@ def fit_deepgbm(
 
     The teacher, and so GBDT2NN, gets the categories encoded as numbers. CatNN gets them as ids.
     """
-    settings = settings.for_rows(train, valid)  # each None is suited to the table
+    settings = settings.for_rows(train, valid)  # fills in the defaults that suit the table
     scale = Scale.of(train, settings.loss)  # the task's loss L″, and the target's units
     columns = settings.catnn_columns(train, run.rng)
 
@@ -76,16 +76,18 @@ def fit_deepgbm(
         teacher=teacher,
         groups=groups,
         leaf_embeddings=leaf_embeddings,
-        typical=train.random_cells(N_TYPICAL, run.rng),
+        typical=train.random_cells(N_TYPICAL, run.rng),  # only to explain the model later
     )
 
     # 5. Train the whole network on the targets y and on G, which now stays fixed (Eq. 14).
-    #    β is how much G counts. It shrinks as the training goes on.
+    #    β is how much G counts. It shrinks as the training goes on, down to `min_beta`.
     real = OfflineBatch(model.inputs_from(x, train), scale.targets(train), scale.weights(train), G)
     made_up = None
     if settings.made_up_rows > 0:  # our addition: further rows, which the trees label
         made_up = MadeUpRows(real, model, settings.made_up_rows, run.rng)
-    emphasis = authors.emphasis_by_readout(gbdt2nn) if settings.fixed_readout else 1.0
+    emphasis: Floats | float = 1.0  # in the paper's text, each dimension of G counts once
+    if settings.fixed_readout:  # as in the authors' code
+        emphasis = authors.emphasis_by_readout(gbdt2nn)
 
     trainer = Trainer(model, real, valid, settings, run, settings.largest_batch)
     for epoch in trainer.epochs("network"):
@@ -161,6 +163,7 @@ def update(
     """L_online = L″(ŷ(x), y): learn from new rows, on the task's loss alone [DeepGBM Eq. 15].
 
     The second term of Eq. 14 is gone, because it would need the trees. So are the old rows.
+    max_ids: the most categories of a column whose statistics are kept.
     """
     model.add_ids(rows, rng)
     online_loss = MeanLoss(model.network, model.scale.loss)
@@ -171,5 +174,7 @@ def update(
     with nullcontext() if keeps_all else keeping_a_share(settings.update_share, model, rows):
         train_online(model, online_loss, rows, settings, rng, plan)
 
-    if settings.update_statistics:  # last, or a row would find its own target in its features
+    # As in the authors' code, the categories' mean targets take in the new rows. This comes last,
+    # or a row would find its own target in its features.
+    if settings.update_statistics:
         model.add_to_statistics(rows, max_ids)

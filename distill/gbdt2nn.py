@@ -72,7 +72,7 @@ class GroupNetwork(Layer):
     ) -> None:
         embedding_dim = len(readout.weight.value)
         network = make_network([inputs.width, *hidden, embedding_dim], rng)
-        self.body = Sequential(inputs, Dropout(dropout), network)
+        self.body = Sequential(inputs, Dropout(dropout), network)  # the dropout is our addition
         self.readout = readout
 
     def forward(self, X: Floats, rng: Random | None = None) -> tuple[Floats, GroupCache]:
@@ -101,7 +101,7 @@ class GBDT2NN(Layer):
     input_gradient = False
 
     def __init__(self, groups: Sequence[GroupNetwork], start: float | Floats) -> None:
-        self.groups = list(groups)
+        self.groups = list(groups)  # each group's network, and not its trees
         self.start = start
 
     def forward(self, X: Floats, rng: Random | None = None) -> tuple[Floats, list[GroupCache]]:

@@ -78,11 +78,11 @@ class DeepGBMModel(NetworkModel):
         scores = self.scale.to_network(self.teacher.forest.scores(x))
         return scores.T.reshape(score_shape(len(x), len(scores)))
 
-    def add_to_statistics(self, rows: Rows, max_groups: float) -> None:
+    def add_to_statistics(self, rows: Rows, max_ids: float) -> None:
         """Let the categories' mean targets and counts take these rows in."""
         self.statistics = self.statistics or RunningStatistics.of(self.teacher.encoder)
         if self.statistics is not None:
             # The sums never forget, so one wild target must not get into them whole.
             reach = np.inf if rows.n_classes else REACH * self.scale.spread
             tamed = rows.y.clip(self.scale.center - reach, self.scale.center + reach)
-            self.statistics.add(replace(rows, y=tamed), max_groups)
+            self.statistics.add(replace(rows, y=tamed), max_ids)

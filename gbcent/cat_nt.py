@@ -127,7 +127,7 @@ def grow_trees(
         rows = train.rows_of(category)
         gradients[rows, G], gradients[rows, H] = train.derivatives(rows)
         tree = grower.grow(gradients, rows, all_features)
-        tree["value"] *= rules.shrinkage
+        tree["value"] *= rules.shrinkage  # our addition: the slides take the whole tree
 
         if valid is not None:
             valid_rows = valid.rows_of(category)

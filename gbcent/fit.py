@@ -26,7 +26,8 @@ def fit_gbcent(train: Rows, valid: Rows | None, settings: GBCENTSettings, run: R
     train.require_one_output("GB-CENT")
     columns = settings.ids or IdColumns.of(train, n_bins=0, rng=run.rng)  # numbers the categories
     cat_e = settings.new_cat_e(columns.n_ids, run.rng)
-    scale = Scale.of(train, settings.loss)
+    scale = Scale.of(train, settings.loss)  # the loss, and the target's units
+    # `Offset` adds the best constant, so CAT-E learns only what differs from it.
     model = GBCENTModel(network=Offset(cat_e), scale=scale, columns=columns)
 
     if settings.with_cat_e:
@@ -88,5 +89,5 @@ def update(model: NetworkModel, rows: Rows, settings: CatEParameters, seed: int 
 
     objective = MeanLoss(model.network, model.scale.loss)
     train_online(model, objective, rows, settings, rng, bias_prior=settings.bias_prior)
-    if settings.newcomer_epochs > 0:
+    if settings.newcomer_epochs > 0:  # our addition: learn new users and items at once
         fit_newcomers(model, rows, settings, online_rng(model, seed, 1))

@@ -12,11 +12,14 @@ Random = np.random.Generator
 
 
 class RowGradient(NamedTuple):
-    """The gradient of a table, for the rows that a batch used. It is zero for all others."""
+    """The gradient of an embedding table, for the table rows that were looked up.
+
+    It is zero for all others. See `embedding`, and skip this class on a first reading.
+    """
 
     rows: Ints  # distinct
     values: Floats  # (len(rows), dim)
-    uses: Floats | None = None  # how often each row was looked up, per row of the batch
+    uses: Floats | None = None  # each table row's look-ups, divided by the batch size
 
     def to_dense(self, shape: tuple[int, ...]) -> Floats:
         dense = np.zeros(shape, self.values.dtype)
@@ -38,6 +41,9 @@ class Parameter:
 
 class Layer:
     """A function with a hand-written derivative.
+
+    `backward` is one step of the chain rule. For out = x², `forward` returns `x**2, x`, and
+    `backward(d_out, x)` returns `d_out * 2 * x`.
 
     A whole model is a layer too, and so is a model together with its loss.
 

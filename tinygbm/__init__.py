@@ -23,7 +23,8 @@ Two marks that you will meet there:
     It gives each its own first argument, `thread`, so callers leave that one out.
 
     A tag such as [DeepGBM Eq. 2] says which formula of the two papers a function computes. The
-    GB-CENT slides begin with the formulas of boosting, so some tags here point to them.
+    GB-CENT slides begin with boosting's objective and its penalty, so some tags here point to them.
+    `split` derives the leaf weight and the gain from those two.
 
 For losses that are no parabola, such as that of a quantile:
 

@@ -1,4 +1,4 @@
-"""Stage 1: replace each number by the number of its quantile bin.
+"""Replace each number by the number of its quantile bin.
 
 A feature's values are cut into ranges, called bins, that hold about equally many rows. A tree only
 asks whether x ≤ t, for some threshold t. With at most 254 thresholds to a feature, one byte answers

@@ -125,7 +125,10 @@ class Validation:
 
 
 def hasty_loss(train: Rows, valid: Rows, settings: GBDTSettings, run: Run) -> float:
-    """The validation loss of a quick fit, which is enough to compare two sets of features."""
+    """The validation loss of a quick fit, which is enough to compare two sets of features.
+
+    Only the searches for combinations and for pairs use it.
+    """
     rate = 0.15 * settings.pace
     hasty = replace(settings, n_estimators=200, learning_rate=rate, early_stopping_rounds=20)
     boost(train, valid, hasty, run)

@@ -23,7 +23,7 @@ __all__ = ["GBDTFit", "GBDTSettings", "fit_gbdt"]
 
 def fit_gbdt(train: Rows, valid: Rows | None, settings: GBDTSettings, run: Run) -> GBDTFit:
     """Fit boosted trees. The validation rows, if there are any, decide when to stop."""
-    settings = settings.for_rows(train, valid)  # each None is suited to the table
+    settings = settings.for_rows(train, valid)  # fills in the defaults that suit the table
 
     combinations = NO_COMBINATIONS
     if settings.n_combinations > 0:  # our addition: columns such as airport and hour, joined as one

@@ -1,4 +1,4 @@
-"""Stage 4: grow one tree, leaf-wise.
+"""Grow one tree, leaf-wise.
 
 Every leaf knows its best split. Take the leaf whose split gains most, hand its rows to two
 children, find their best splits, and repeat until the tree is full or nothing gains.
@@ -148,7 +148,7 @@ def grow(
         team = _team_size(n_threads, parent_rows)
         partition(team, bins.by_feature, splits[parent], parent_rows, work.spare)
         smaller_leaf, larger_leaf = _branch(tree, parent, n_nodes, n_nodes + 1, rules, work)
-        _bound(tree, parent, work.monotone)
+        _bound(tree, parent, work.monotone)  # our addition: monotone constraints
         n_nodes += 2
     return tree[:n_nodes].copy()
 

@@ -1,4 +1,4 @@
-"""Stage 2: sum the gradients and hessians of a node's rows, bin by bin.
+"""Sum the gradients and hessians of a node's rows, bin by bin.
 
 A row's gradient g and hessian h are the first and second derivatives of its loss. To judge a split,
 we need only G = Σ g and H = Σ h on each side of it. With those sums for each bin, every threshold

@@ -1,4 +1,4 @@
-"""Stage 5: send rows down the trees. For one row and one tree, that is:
+"""Send rows down the trees. For one row and one tree, that is:
 
     node = tree[0]
     while node is not a leaf:

@@ -66,14 +66,17 @@ class GBDTSettings(GBDTParameters):
         check_options(self)
 
     def for_rows(self, train: Rows, valid: Rows | None) -> "GBDTSettings":
-        """A copy in which each None is settled. Raises ValueError if it does not suit the rows."""
+        """A copy with the defaults that suit these rows. Raises ValueError if it cannot suit them.
+
+        A tree's own settings, such as λ, are then in `rules`, and `loss_for` gives the loss.
+        """
         settled = copy.copy(self)
         stops_early = valid is not None and self.early_stopping_rounds is not None
         settled.n_estimators = self.n_estimators or (MOST_ROUNDS if stops_early else FIXED_ROUNDS)
 
         # Random thresholds and shared splits make each tree weaker, and pay only if there can be
-        # many. Pairs need validation rows to judge them. So any other fit is plain boosting, and
-        # so is one whose trees are to follow the caller's own rules.
+        # many. Pairs need validation rows to judge them. So by default these three are on only in
+        # an *open-ended* fit: one that stops early, may take many rounds, and is given no `rules`.
         has_many_rounds = settled.n_estimators >= OPEN_ENDED_ROUNDS
         open_ended = stops_early and has_many_rounds and self.rules is None
         settled.rules = self.rules or self._rules_for(train, open_ended)

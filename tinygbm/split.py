@@ -1,4 +1,4 @@
-"""Stage 3: read the best split of a node off its histogram.
+"""Read the best split of a node off its histogram.
 
 Round t adds the tree f that lowers the objective Σ_i l(y_i, ŷ_i + f(x_i)) + Ω(f). Here l is the
 loss, and ŷ_i is row i's score so far. Ω(f) = γT + ½λ‖w‖² is the penalty on a tree with T leaves,
@@ -17,6 +17,9 @@ changes the objective by
 
 This is a parabola in w. Its slope, G + (H + λ)·w, is zero at w = −G / (H + λ): the leaf weight. How
 low the parabola gets there decides the gain of a split.
+
+In the code these sums are `g` and `h`. The constants `G`, `H` and `COUNT` are only their places in
+an array.
 """
 
 from typing import NamedTuple

@@ -1,4 +1,8 @@
-"""Training a ranker: CAT-E under the loss over all pairs, and then CAT-NT on what it leaves."""
+"""Training a ranker: CAT-E under the loss over all pairs, and then CAT-NT on what it leaves.
+
+The *prior* is λ, the penalty on the squared length of each category's vector. It is `id_prior` in
+the settings, and `penalty` in the model.
+"""
 
 import copy
 
@@ -45,7 +49,10 @@ def new_ranker(log: ClickLog, settings: RankerSettings, rng: Random) -> RankerMo
 def fit_ranker(
     model: RankerModel, train: Pairs, valid: Pairs | None, settings: RankerSettings, run: Run
 ) -> RankerModel:
-    """Train the model on these clicks. The held-out ones, if any, choose its prior and trees."""
+    """Train a model from `new_ranker`, in place. The held-out clicks choose its prior and trees.
+
+    With none, only CAT-E is trained, and any trees stay as they are.
+    """
     batch = model.click_batch(train)
     if valid is None:
         with run.stage("CAT-E", 1) as stage:
@@ -137,7 +144,8 @@ def count_clicks(columns: IdColumns, log: ClickLog) -> None:
     for rows, positions in [(log.users, log.pairs.users), (log.items, log.pairs.items)]:
         n_clicks = np.bincount(positions, log.pairs.counts, minlength=len(rows))
         bags = columns.bags(rows)
-        np.add.at(counts, bags.ids, n_clicks[bags.bag_of_each_entry() // columns.n_fields])
+        row_of_entry = bags.bag_of_each_entry() // columns.n_fields
+        np.add.at(counts, bags.ids, n_clicks[row_of_entry])
 
 
 def update(model: RankerModel, log: ClickLog, settings: RankerSettings, rng: Random) -> RankerModel:

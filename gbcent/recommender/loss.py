@@ -33,6 +33,8 @@ class Clicked(NamedTuple):
 def all_pairs_loss(P: Floats, Q: Floats, clicked: Clicked) -> tuple[float, Floats, Floats]:
     """Σ_{clicked} c·(1 − s)² + Σ_{not clicked} s², where s = p_u·q_i [GB-CENT clicks].
 
+    The slides have no loss for clicks, so this one is our addition.
+
     P has a vector p_u for each user, and Q a vector q_i for each item. Over all pairs,
 
         Σ_{u,i} (p_u·q_i)² = ⟨PᵀP, QᵀQ⟩

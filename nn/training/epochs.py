@@ -56,7 +56,10 @@ class Trainer:
         model.batch_size = self._batch_size(data)
 
     def epochs(self, name: str) -> Iterator[int]:
-        """The epochs' numbers, from 0, until it is time to stop. `name` is for the history."""
+        """The epochs' numbers, from 0, until it is time to stop. `name` is for the history.
+
+        When they run out, the network gets its best weights back. A `break` skips that.
+        """
         with self.run.stage(name, self.training.epochs, self.training.patience) as self._stage:
             yield from self._stage
         set_weights(self.model.network, self._best_weights)

@@ -39,16 +39,18 @@ def train_online(
     data = model.batch(rows)
     prior = model.prior(training.id_prior, bias_prior)
 
-    # A few rows must not move the model as far as a full batch does.
+    # A few rows must not move the model as far as a full batch does. The noise in a mean gradient
+    # goes as 1/√rows, so a rate that goes as √rows keeps the noise in a step the same.
     fullness = min(1, len(rows) / plan.batch_size)
     first_factor = training.update_rate * math.sqrt(fullness)
 
     with np.errstate(over="ignore", invalid="ignore"):  # reported below
         for n_done, part in enumerate(_parts(data, plan, rng)):
-            # Long steps get there, and short ones settle.
+            # The rate falls towards 0. Long steps near a minimum fast, and short ones settle in it.
             share_left = 1 - n_done / (plan.n_passes * plan.n_parts)
             model.set_rates(training, factor=first_factor * share_left)
             loss = train_epoch(objective, part, model.optimizer, plan.batch_size, rng, prior)
+        # `loss` was measured before the last step, so that step's result needs a check too.
         some_scores = model.network(take(data.x, slice(plan.batch_size)))
     if not (np.isfinite(loss) and np.isfinite(some_scores).all()):
         raise FloatingPointError("the update diverged: check the targets, or lower update_rate")
