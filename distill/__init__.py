@@ -29,7 +29,7 @@ What we add:
     baselines/        the models that the paper compares with
     explain/          each column's part in a score, what each stage reached, each symbol's array
     typical           a small table of what each column usually holds
-    broken_batch      a warning for a batch that is far from that
+    broken_batch      a warning for a batch whose targets are far from the usual ones
 
 Between a user's frame and `fit_deepgbm`:
 

@@ -93,7 +93,7 @@ class DeepGBM(DeepGBMParameters, NetworkEstimator):
 
     def update_model(self, model: DeepGBMModel, rows: Rows) -> None:
         if model is self.models_[0]:  # once is enough, if each class has a model
-            warn_if_broken(rows, model.typical, model.scale)
+            warn_if_broken(rows, model.scale)
         rng = online_rng(model, self.seed())
         update(model, rows, self, rng, self.max_ids)
         model.typical = refreshed(model.typical, rows, rng)

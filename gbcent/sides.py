@@ -6,7 +6,8 @@ from dataclasses import dataclass
 from gbcent.cat_e import Sides
 from tinygbm.tabular.estimator.base import Estimator
 from tinygbm.tabular.options import columns
-from tinygbm.tabular.reading.frame import FrameReader, Table, column_names, named_columns
+from tinygbm.tabular.reading.schema import FrameReader
+from tinygbm.tabular.reading.tables import Table, column_names, named_columns
 from tinygbm.tabular.rows import Name, Rows
 
 
@@ -33,7 +34,7 @@ class WithSides(Estimator):
             raise ValueError(f"{on_both_sides} cannot be in both user and item")
 
         categorical = named_columns("categorical", self.categorical, names) + user + item
-        return FrameReader.of(table, categorical, self.ordinal, self.multi_valued)
+        return FrameReader.of(table, categorical, self.ordinal, self.multi_valued, self.text)
 
     def sides(self, rows: Rows | None = None) -> Sides:
         """Where `user` and `item` are among the fields of these rows, or of the fitted model's."""

@@ -18,7 +18,8 @@ from tinygbm.tabular.estimator.documenting import documented
 from tinygbm.tabular.estimator.tasks import Classifier, Regressor
 from tinygbm.tabular.holdout import Split
 from tinygbm.tabular.options import like, values_of
-from tinygbm.tabular.reading.frame import FrameReader, Table, column_names, named_columns
+from tinygbm.tabular.reading.schema import FrameReader
+from tinygbm.tabular.reading.tables import Table, column_names, named_columns
 from tinygbm.tabular.refit import fit_and_refit
 from tinygbm.tabular.rows import Rows
 from tinygbm.tabular.run import Run
@@ -49,8 +50,8 @@ class GBDT(GBDTParameters, Estimator):
         for name, direction in (self.monotone_constraints or {}).items():
             if direction and name in ordinals:
                 del reader.categorical[name]
-            if direction:
-                reader.calendars.pop(name, None)
+            if direction and name in reader.quantities:
+                reader.quantities[name].has_parts = False
         return reader
 
     def settings(self, split: Split[Rows]) -> GBDTSettings:

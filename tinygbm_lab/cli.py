@@ -19,6 +19,7 @@ from tinygbm_lab.files import discard, say
 
 DEMO_ROWS = 50_000
 FEWEST_DEMO_ROWS = 2_000
+MOST_WARNINGS = 30  # of one kind
 
 # These are reported in one line. Any other error is a bug, and keeps its traceback.
 EXPECTED_ERRORS = (OSError, ValueError, TypeError, ImportError, FloatingPointError, MemoryError)
@@ -84,11 +85,12 @@ def _make_parser() -> argparse.ArgumentParser:
 
 def _run_with_short_warnings(options: argparse.Namespace) -> int:
     """Run the command. Each distinct warning is shown once, without its place in the code."""
-    shown: set[str] = set()
+    shown: dict[type, set[str]] = {}
 
-    def show_once(message: Warning | str, *_: object, **__: object) -> None:
-        if str(message) not in shown:
-            shown.add(str(message))
+    def show_once(message: Warning | str, category: type, *_: object, **__: object) -> None:
+        of_kind = shown.setdefault(category, set())
+        if str(message) not in of_kind and len(of_kind) < MOST_WARNINGS:
+            of_kind.add(str(message))
             say(f"Warning: {message}")
 
     with warnings.catch_warnings():

@@ -12,7 +12,7 @@ from tinygbm.runtime import Ints
 from tinygbm_lab.data import Flights, load_flights
 from tinygbm_lab.experiments import Batch, Stopwatch, measure, score_periods
 from tinygbm_lab.files import say
-from tinygbm_lab.plots import DPI, check_figure_path, online_figure
+from tinygbm_lab.plots import check_figure_path, online_figure, save_figure
 
 CLASSIFIERS = {"GBDT": GBDTClassifier, "DeepGBM": DeepGBMClassifier, "GB-CENT": GBCENTClassifier}
 LATER_MONTHS = {7: "Jul", 8: "Aug", 9: "Sep", 10: "Oct", 11: "Nov", 12: "Dec"}
@@ -71,7 +71,7 @@ def _online(flights: Flights, path: Path) -> None:
     by_model["log loss"] = [run["log loss"].mean() for run in runs.values()]
     print(by_model.to_string(float_format="{:.3f}".format))
     title = "Late arrivals from New York, 2013: trained on January to June"
-    online_figure(scores, "AUC", title).savefig(path, dpi=DPI)
+    save_figure(online_figure(scores, "AUC", title), path)
     print(f"\nSaved the figure as {path}")
 
 

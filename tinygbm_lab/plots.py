@@ -9,6 +9,8 @@ from pathlib import Path
 import pandas as pd
 from matplotlib.figure import Figure
 
+from tinygbm.tabular.storage.atomic import replacing
+
 __all__ = ["curves_figure", "importance_figure", "online_figure"]
 
 DPI = 120  # of the figures that the command saves
@@ -19,6 +21,12 @@ def check_figure_path(path: Path) -> None:
     if path.suffix.lower() not in (".png", ".pdf", ".svg") or not path.parent.is_dir():
         message = f"cannot write {path}: name a .png, .pdf or .svg file in a folder that exists"
         raise ValueError(message)
+
+
+def save_figure(figure: Figure, path: Path) -> None:
+    """A failure leaves any earlier file whole."""
+    with replacing(path) as draft:
+        figure.savefig(draft, dpi=DPI, format=path.suffix[1:].lower())
 
 
 def importance_figure(values: "pd.Series[float]", title: str) -> Figure:

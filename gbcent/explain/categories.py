@@ -12,8 +12,7 @@ from gbcent.model import GBCENTModel
 from gbcent.parts import parts_of
 from tinygbm.explain.show import TreeView
 from tinygbm.runtime import Ints
-from tinygbm.tabular.reading.columns import id_text
-from tinygbm.tabular.reading.frame import FrameReader
+from tinygbm.tabular.reading.schema import FrameReader
 from tinygbm.tabular.rows import UNSEEN, Name
 
 ALL_ROWS = "(all rows)"
@@ -97,7 +96,7 @@ class CategoryView:
 
     def _table_row(self, column: Name, value: Any) -> int:
         known = self._known(column)
-        matches = known.table_rows[known.values == id_text(value)]
+        matches = known.table_rows[known.values == self.reader.categorical[column].spelt(value)]
         if len(matches) == 0:
             raise ValueError(f"the model was not trained on {value!r} in column {column!r}")
         return int(matches[0])

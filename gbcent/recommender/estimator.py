@@ -33,8 +33,8 @@ from tinygbm.tabular.estimator.documenting import documented
 from tinygbm.tabular.estimator.update import undone_on_failure
 from tinygbm.tabular.options import check_options, columns, like, option, values_of
 from tinygbm.tabular.ranking import ndcg, recall
-from tinygbm.tabular.reading.frame import FrameReader
 from tinygbm.tabular.reading.lists import on_frames, require_count
+from tinygbm.tabular.reading.schema import FrameReader
 from tinygbm.tabular.refit import fit_and_refit
 from tinygbm.tabular.rows import Name, Rows
 from tinygbm.tabular.run import Run

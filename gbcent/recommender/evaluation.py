@@ -10,8 +10,8 @@ from gbcent.recommender.reading.catalogue import Catalogue, read_columns
 from gbcent.recommender.reading.columns import Columns
 from tinygbm.runtime import Ints
 from tinygbm.tabular.ranking import Listed, ndcg, recall
-from tinygbm.tabular.reading.columns import Vocabulary
-from tinygbm.tabular.reading.frame import FrameReader
+from tinygbm.tabular.reading.schema import FrameReader
+from tinygbm.tabular.reading.vocabulary import Vocabulary
 from tinygbm.tabular.rows import UNSEEN
 
 

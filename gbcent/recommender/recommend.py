@@ -10,7 +10,7 @@ from gbcent.model import GBCENTModel
 from gbcent.recommender.pairs import Best, best_items
 from gbcent.recommender.reading.catalogue import Catalogue, as_frame, pair_codes, share_columns
 from tinygbm.tabular.links import TO_MEAN
-from tinygbm.tabular.reading.frame import FrameReader
+from tinygbm.tabular.reading.schema import FrameReader
 
 
 def recommend(

@@ -15,9 +15,8 @@ from gbcent.recommender.reading.catalogue import Catalogue, as_frame, pair_codes
 from gbcent.recommender.reading.columns import Columns
 from gbcent.recommender.recommend import best_as_frame
 from tinygbm.runtime import Floats, Ints
-from tinygbm.tabular.reading.columns import id_text
-from tinygbm.tabular.reading.frame import FrameReader
 from tinygbm.tabular.reading.lists import require_count
+from tinygbm.tabular.reading.schema import FrameReader
 from tinygbm.tabular.rows import UNSEEN, Rows
 
 __all__ = ["PreparedItems"]
@@ -93,7 +92,7 @@ class PreparedItems:
         self._fold_in = FoldIn(model)
 
         catalogue = Catalogue.of(as_frame(items, "items"), columns.item[0], "items", columns.item)
-        self._positions = catalogue.keys.ids
+        self._shelved = catalogue.keys
         self._keys = catalogue.frame[catalogue.key].to_numpy()
         self._items = _with_own_trees_walked(model, catalogue.read(reader, columns.item))
         self._logged_items = model.vectors(model.log.items, is_user=False)
@@ -110,12 +109,12 @@ class PreparedItems:
         require_count(k)
         if isinstance(seen, str | Mapping | pd.DataFrame) or not np.iterable(seen):
             raise TypeError(f"seen must be a list of items' ids, not a {type(seen).__name__}")
-        seen_ids = [id_text(item) for item in seen]
+        seen_ids = list(seen)
         key = user.get(self._columns.user[0]) if isinstance(user, Mapping) else user
         if not pd.api.types.is_scalar(key):
             raise TypeError(f"user must be one id, or a dict of one user's columns, not {user!r}")
 
-        position = self._logged(self._columns.user[0], id_text(key), len(self._model.log.users))
+        position = self._logged(self._columns.user[0], key, len(self._model.log.users))
         if position != UNSEEN:
             half = self._logged_users.one(position)
         else:
@@ -123,13 +122,14 @@ class PreparedItems:
             half = self._with_clicks(half, seen_ids)
 
         scores = pair_scores(half, self._items, self._model.trees)
-        scores[0, [self._positions[item] for item in seen_ids if item in self._positions]] = -np.inf
+        places = map(self._shelved.id_of, seen_ids)
+        scores[0, [place for place in places if place != UNSEEN]] = -np.inf
         best = top_items(ONE_USER, scores, k)
         return Recommended(self._keys[best.items], best.scores)
 
-    def _logged(self, key: Any, text: str | None, n_logged: int) -> int:
+    def _logged(self, key: Any, value: Any, n_logged: int) -> int:
         """An id's position in the model's log. The reader may have learnt later ones since."""
-        position = self._reader.categorical[key].ids.get(text, UNSEEN)
+        position = self._reader.categorical[key].id_of(value)
         return position if position < n_logged else UNSEEN
 
     def _described(self, user: Mapping[Any, Any]) -> Half:
@@ -138,7 +138,7 @@ class PreparedItems:
         frame = pd.DataFrame([{name: user[name] for name in names}])
         return self._model.half(read_columns(frame, self._reader, names), is_user=True)
 
-    def _with_clicks(self, half: Half, seen_ids: list[str | None]) -> Half:
+    def _with_clicks(self, half: Half, seen_ids: list[Any]) -> Half:
         n_logged = len(self._logged_items)
         positions = [self._logged(self._columns.item[0], item, n_logged) for item in seen_ids]
         known = [position for position in positions if position != UNSEEN]

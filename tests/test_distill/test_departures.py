@@ -20,7 +20,7 @@ def table_with_repeated_ids(n_rows, seed):
     rng = np.random.default_rng(seed)
     X = pd.DataFrame({"x": rng.normal(size=n_rows)})
     for name in "abc":
-        X[name] = rng.integers(1500, size=n_rows).astype(str)
+        X[name] = pd.Categorical(rng.integers(1500, size=n_rows))
     return X, X["x"] + 0.6 * rng.normal(size=n_rows)
 
 

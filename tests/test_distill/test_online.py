@@ -157,8 +157,8 @@ def test_a_declared_class_that_comes_late_is_learnt(kind, classes):
 @pytest.mark.parametrize(
     ("change", "told"),
     [
-        ({"size": np.inf}, "'size' is mostly infinite"),
-        ({"size": np.nan}, "'size' is mostly missing"),
+        ({"size": np.inf}, "'size' is mostly far outside"),
+        ({"size": np.nan}, "'size' is mostly empty"),
         ({"price": X_new["price"] * 1000}, "'price' is mostly far outside"),
     ],
 )

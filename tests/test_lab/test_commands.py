@@ -91,7 +91,7 @@ def test_predict_works_in_a_pipe(tinygbm):
     )
     assert (
         done.stdout.decode().splitlines() == tinygbm("predict m new.csv").out.splitlines()
-        and not done.stderr
+        and done.stderr.count(b"\n") == done.stderr.count(b"an apostrophe goes first") == 1
     )
 
 
@@ -234,7 +234,7 @@ def test_compare_runs_both_experiments(tinygbm):
         ("train t.csv --target sold -o m --model forest", "no model 'forest'"),
         ("train t.csv --target sold -o m --set epochs=many", "epochs must be"),
         ("train t.csv --target sold -o m --set depth=3", "no parameter 'depth'"),
-        ("train t.csv --target sold -o m --time city", "--time needs"),
+        ("train t.csv --target sold -o m --time city", "for --time, 'city' must hold"),
         ("train t.csv --target sold -o m --task regression", "must hold numbers"),
         ("train t.csv --target sold -o m --join new.csv:city", "twice"),
         ("train t.csv --target sold -o m --encoding klingon", "klingon"),

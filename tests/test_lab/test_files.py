@@ -10,7 +10,6 @@ from numpy.testing import assert_allclose
 
 from tinygbm import GBDTRegressor
 from tinygbm_lab.files import tables
-from tinygbm_lab.files.cells import Cells
 from tinygbm_lab.models import load_model
 
 rng = np.random.default_rng(0)
@@ -160,13 +159,6 @@ def test_what_cannot_be_read_is_named_in_one_line(tinygbm, expected, text, cause
     assert code == 1 and cause in err and err.count("\n") == 1 and not Path("out.csv").exists()
 
 
-def test_brackets_are_a_loss_and_three_decimals_stay_decimals():
-    frame = pd.DataFrame({"a": ["(1,200)", "($5)", "1,300.5"]}, dtype="string")
-    assert Cells().convert(frame, {"a": "number"})["a"].tolist() == [-1200, -5, 1300.5]
-    frame = pd.DataFrame({"a": ["1.230", "950.000"]}, dtype="string")
-    assert Cells().convert(frame, {"a": "number"})["a"].tolist() == [1.23, 950]
-
-
 def test_thousands_points_are_asked_about_in_training_too(tinygbm):
     ROWS.assign(size="2.965", price=np.arange(300)).to_csv("v.csv", index=False, sep=";")
     assert (
@@ -183,16 +175,13 @@ def test_numbers_that_become_categories_are_named(tinygbm):
     )
 
 
-def test_dropped_zeros_and_empty_rows_are_named(tinygbm):
+def test_dropped_zeros_change_nothing_and_empty_rows_are_named(tinygbm):
     write("t.csv", CLEAN.replace("\n12,", "\n012,"))
     tinygbm(TRAIN, "t.csv")
     assert tinygbm("predict m t.csv").err == ""
     write("v.csv", CLEAN + ",,,,\n")
-    err = tinygbm("predict m v.csv").err
-    assert (
-        "'12' is new in 'code', but '012' is known" in err
-        and "1 row(s) whose cells are all empty" in err
-    )
+    _, out, err = tinygbm("predict m v.csv")
+    assert out == tinygbm("predict m t.csv").out and "1 row(s) whose cells are all empty" in err
 
 
 def test_a_missing_engine_is_named(tinygbm, expected, monkeypatch):

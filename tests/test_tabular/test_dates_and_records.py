@@ -1,8 +1,11 @@
+import warnings
+
 import numpy as np
 import pandas as pd
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
+from gbcent import GBCENTRegressor
 from tests.helpers import output, quick, shop, target
 from tinygbm import GBDTRegressor
 from tinygbm.tabular import FrameReader
@@ -57,37 +60,45 @@ def test_a_record_scores_as_its_row_does(kind):
     assert_array_equal(output(model, X.to_dict("list")), expected)
 
 
-@pytest.mark.parametrize(
-    ("change", "cause"),
-    [
-        (lambda record: record.pop("size"), r"lacks 1 column.*'size'"),
-        (lambda record: record.update(size="large"), "'size' must hold numbers"),
-    ],
-)
 @pytest.mark.parametrize("n_good", [0, 2])
-def test_a_bad_record_names_its_column(change, cause, n_good):
+def test_a_bad_record_names_its_column(n_good):
     X, y = shop(100)
     model = GBDTRegressor(n_estimators=2).fit(X, y)
     records = X[: n_good + 1].to_dict("records")
-    change(records[-1])
-    with pytest.raises(ValueError, match=cause):
+    records[-1]["size"] = "large"
+    with pytest.raises(ValueError, match="'size' must hold numbers"):
         model.predict(records)
 
 
-def test_numbers_held_as_text_and_rounded_ids_get_a_warning():
-    amounts = pd.DataFrame({"amount": [" ", *(f"{i}.5" for i in range(50))]})
-    with pytest.warns(UserWarning, match="'amount'.*such as ' '"):
-        FrameReader.of(amounts)
+def test_an_absent_key_is_a_gap_and_is_named_where_gaps_are_new():
+    X, y = shop(300)
+    X["price"] = X["price"].mask(X.index % 4 == 0)
+    records = [row.dropna().to_dict() for _, row in X.iterrows()]
+    model = quick(GBCENTRegressor).fit(records, y)
+    with warnings.catch_warnings():
+        warnings.simplefilter("error")
+        assert_array_equal(model.predict(records), quick(GBCENTRegressor).fit(X, y).predict(X))
+        assert_allclose(model.predict(records[0]), model.predict(X[:1]))
+        model.partial_fit(records[0], 1.5)
+    with pytest.warns(UserWarning, match="no key 'size'"):
+        model.predict({"city": "Oslo", "shelf": "a", "Size": 3})
+    with pytest.raises(ValueError, match="lacks 4 column"):
+        model.predict({"town": "Oslo"})
+
+
+def test_ids_that_may_have_been_spoilt_get_a_warning():
+    with pytest.warns(UserWarning, match="'user' is read as numbers.*categorical"):
+        assert FrameReader.of({"user": ["1", "2"], "x": [0.5, 1]}).numeric["user"] == "number"
     ids = pd.DataFrame({"id": np.float32([2**24 + 1, 3])})
     with pytest.warns(UserWarning, match="'id' holds ids as float32"):
         FrameReader.of(ids, categorical=["id"]).read(ids, max_ids=9)
 
 
 @pytest.mark.parametrize("zone", [None, "Europe/Rome"])
-def test_text_that_hides_the_order_of_day_and_month_gets_a_warning(zone):
+def test_text_that_hides_the_order_of_day_and_month_is_refused(zone):
     X = pd.DataFrame({"day": pd.date_range("2024-01-01", periods=60, tz=zone)})
     model = GBDTRegressor(n_estimators=3).fit(X, np.arange(60.0))
     assert model.predict({"day": "2024-01-09"}) == model.predict(X[8:9])
     for unclear in ({"day": "01/09/2024"}, pd.DataFrame({"day": [None, "01/09/2024"]})):
-        with pytest.warns(UserWarning, match="'day' has dates as text"):
+        with pytest.raises(ValueError, match="'day', is the day or the month first"):
             model.predict(unclear)

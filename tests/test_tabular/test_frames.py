@@ -64,8 +64,8 @@ def test_unseen_and_missing_ids_get_a_middling_prediction(model):
     scores = scores[:, 1] if scores.ndim == 2 else scores
     assert scores[0] < scores[2] < scores[1]
     assert_allclose(scores[3:], scores[2], atol=1e-5)
-    with pytest.warns(UserWarning, match="no value in column 'city'"):
-        model.predict(X.assign(city=X["city"].str.upper()))
+    with pytest.warns(UserWarning, match="'city' mostly has values that were not seen"):
+        model.predict(X.assign(city=X["city"] + "ville"))
 
 
 TYPED = X.assign(open=X["size"] % 2, city=X["city"].where(X.index % 9 > 0))

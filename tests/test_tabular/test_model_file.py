@@ -21,7 +21,7 @@ from numpy.testing import assert_array_equal
 from tests.helpers import ROOT, output
 from tinygbm import GBDTRegressor
 from tinygbm.tabular.options import whole
-from tinygbm.tabular.reading import columns
+from tinygbm.tabular.reading import vocabulary
 from tinygbm.tabular.storage import archive as archive_module
 from tinygbm_lab.models import load_model
 
@@ -222,7 +222,7 @@ def test_the_limits_are_refused_by_name(path, monkeypatch):
     for attempt in (lambda: model.save(path), lambda: load_model(FOLDER / "GBDTClassifier.tgbm")):
         with pytest.raises(ValueError, match="over the limit"):
             attempt()
-    monkeypatch.setattr(columns, "MAX_IDS", 2)
+    monkeypatch.setattr(vocabulary, "MAX_IDS", 2)
     with pytest.raises(ValueError, match="'id' has 3 different values"):
         GBDTRegressor().fit(pd.DataFrame({"id": list("abc")}), [0, 1, 2])
 

@@ -9,7 +9,7 @@ import pytest
 
 from tests.helpers import quick, shop
 from tinygbm import GBDTClassifier
-from tinygbm.tabular.reading.columns import id_text
+from tinygbm.tabular.reading.vocabulary import id_text
 
 X, y = shop(300)
 DAYS = pd.Series(pd.to_datetime(np.where(y > 0, "2021-01-01", "2020-01-01"))).dt.as_unit("ns")

@@ -72,7 +72,9 @@ def test_version_1_files_of_every_variant_predict_and_learn_as_before(path, save
     recorded_arguments = arguments(expected["repr"]) - NOW_THE_DEFAULT - SINCE_CHANGED
     assert arguments(repr(model)) - SINCE_CHANGED == recorded_arguments
     assert len(model.history_) == expected["steps"]
-    assert model.origin_ == expected.get("origin", {})
+    origin = expected.get("origin", {})
+    origin.pop("day_first", None)  # that is now in the schema
+    assert model.origin_ == origin
     assert_allclose(output(model, X), expected["output"], atol=1e-5)
     if "updated" in expected:
         model.partial_fit(X, expected["y"])

@@ -81,7 +81,7 @@ def test_a_multi_valued_cell_averages_its_values():
 def test_an_id_column_of_pure_noise_gains_nothing(encoding, n_ids):
     rng = np.random.default_rng(0)
     X = pd.DataFrame(
-        {"x": rng.normal(size=12_000), "id": rng.integers(n_ids, size=12_000).astype(str)}
+        {"x": rng.normal(size=12_000), "id": pd.Categorical(rng.integers(n_ids, size=12_000))}
     )
     y = 2 * X["x"] + rng.logistic(size=12_000) > 0
     settings = {"n_estimators": 40, "learning_rate": 0.1, "num_leaves": 6, "colsample_bytree": 1}
@@ -104,7 +104,7 @@ def test_an_id_column_of_pure_noise_gains_nothing(encoding, n_ids):
 def test_the_search_finds_a_planted_combination():
     rng = np.random.default_rng(0)
     codes = rng.integers(15, size=(8000, 4))
-    X = pd.DataFrame(codes.astype(str), columns=list("abcd"))
+    X = pd.DataFrame(codes, columns=list("abcd")).astype("category")
     y = rng.normal(size=(15, 15))[codes[:, 1], codes[:, 3]] + 0.3 * rng.normal(size=8000)
     combined, single = (
         GBDTRegressor(n_combinations=n, n_estimators=200).fit(X[:6000], y[:6000]) for n in (1, 0)
@@ -118,7 +118,7 @@ def test_rows_sorted_by_their_id_keep_its_information():
     rng = np.random.default_rng(0)
     ids = np.repeat(np.arange(100), 20)
     X, y = (
-        pd.DataFrame({"id": ids.astype(str)}),
+        pd.DataFrame({"id": pd.Categorical(ids)}),
         rng.normal(size=100)[ids] + 0.2 * rng.normal(size=2000),
     )
     assert GBDTRegressor().fit(X, y).score(X, y) > 0.9

@@ -21,7 +21,7 @@ def wavy(rng, n=600):
     town, age = rng.integers(12, size=n), rng.integers(8, size=n)
     size = rng.normal(size=n)
     y = 2 * rng.normal(size=(12, 8))[town, age] + np.sin(age / 2 + size) + rng.normal(size=n) / 5
-    X = pd.DataFrame({"town": town.astype(str), "age": age.astype(float), "size": size})
+    X = pd.DataFrame({"town": pd.Categorical(town), "age": age.astype(float), "size": size})
     X.loc[rng.random(n) < 0.1, "age"] = np.nan
     return X, y
 

@@ -16,7 +16,7 @@ from tinygbm.explain.show import TreeView
 from tinygbm.model import TreeModel
 from tinygbm.runtime import Floats
 from tinygbm.tabular.options import is_whole
-from tinygbm.tabular.reading.frame import FrameReader
+from tinygbm.tabular.reading.schema import FrameReader
 from tinygbm.tabular.rows import Name, Rows
 
 BASELINE = "(baseline)"

@@ -27,9 +27,9 @@ from tinygbm.runtime.lazy import lazily
 if TYPE_CHECKING:
     from tinygbm.tabular.holdout import Split, hold_out
     from tinygbm.tabular.metrics import auc, average_precision, log_loss, mae, rmse
-    from tinygbm.tabular.reading.frame import FrameReader
     from tinygbm.tabular.reading.labelled import read_training_rows
     from tinygbm.tabular.reading.lists import ndcg_at_k, recall_at_k
+    from tinygbm.tabular.reading.schema import FrameReader
     from tinygbm.tabular.refit import fit_and_refit
     from tinygbm.tabular.rows import Rows
     from tinygbm.tabular.run import Run
@@ -54,7 +54,7 @@ __all__ = [
 __getattr__, __dir__ = lazily(
     __name__,
     {
-        "FrameReader": "reading.frame",
+        "FrameReader": "reading.schema",
         "Rows": "rows",
         "Run": "run",
         "Split": "holdout",

@@ -15,7 +15,7 @@ from tinygbm_lab.commands.targets import Labelled
 from tinygbm_lab.experiments import Comparison
 from tinygbm_lab.files import say
 from tinygbm_lab.models import make_model
-from tinygbm_lab.plots import DPI, curves_figure, online_figure
+from tinygbm_lab.plots import curves_figure, online_figure, save_figure
 
 TEST_SHARE = 0.2
 FEWEST_ROWS = 50
@@ -103,5 +103,5 @@ def _periods(table: Table, n_periods: int) -> dict[int, Labelled]:
 
 
 def _save(figure: Figure, path: Path) -> None:
-    figure.savefig(path, dpi=DPI)
+    save_figure(figure, path)
     say(f"Saved {path}")

@@ -24,7 +24,7 @@ from tinygbm_lab.experiments import permutation_importance
 from tinygbm_lab.files import say
 from tinygbm_lab.files.output import check_output, write_csv
 from tinygbm_lab.models import load_model
-from tinygbm_lab.plots import DPI, check_figure_path, importance_figure
+from tinygbm_lab.plots import check_figure_path, importance_figure, save_figure
 
 MOST_ROWS = 2000
 
@@ -48,7 +48,7 @@ def explain(options: argparse.Namespace) -> None:
         figure = _show_importance(_importance_on_rows(model, options))
     else:
         figure = _show_importance(_importance_without_rows(model))
-    figure.savefig(options.output, dpi=DPI)
+    save_figure(figure, options.output)
     say(f"Saved the figure as {options.output}")
 
 

@@ -6,9 +6,9 @@ from typing import Any, NamedTuple
 
 import pandas as pd
 
+from gbcent.recommender.reading.catalogue import Catalogue
 from tinygbm_lab.commands.saved import ModelReader
 from tinygbm_lab.commands.source import require, split_join
-from tinygbm_lab.files.categories import as_categories
 from tinygbm_lab.files.header import name_key
 from tinygbm_lab.files.output import check_output, named_apart, write_csv
 from tinygbm_lab.models import load_model
@@ -99,6 +99,6 @@ def _read_pairs(reader: ModelReader, path: str, keys: list[str]) -> pd.DataFrame
 
 def _look_up(side: Side, column: str, ids: pd.Series) -> pd.Series:
     """For each of the ids, what its first row has in this column."""
-    by_id = side.written[column].set_axis(as_categories(side.features[side.key]))
-    by_id = by_id[~by_id.index.duplicated()]
-    return by_id.reindex(as_categories(ids)).set_axis(ids.index)
+    listed = Catalogue.of(side.written, side.key, "the file")
+    positions = listed.keys.read(ids, max_ids=0).ids
+    return listed.frame[column].iloc[positions].set_axis(ids.index)

@@ -4,8 +4,9 @@ Every row draws a random number, its lot. After each chunk, only the rows with t
 far are kept.
 """
 
-from collections.abc import Iterable
-from typing import NamedTuple
+from collections.abc import Iterable, Iterator
+from itertools import pairwise
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -19,6 +20,14 @@ WINNING_LOT = -1  # lower than any that is drawn
 class Sample(NamedTuple):
     rows: pd.DataFrame  # in the files' order, with an index that counts from 1 across the chunks
     n_read: int  # how many rows there were to choose from
+    files: dict[int, Any]  # the `attrs` of each file's chunks, by the number of its first row
+
+    def by_file(self) -> Iterator[pd.DataFrame]:
+        for first, after in pairwise([*self.files, self.n_read + 1]):
+            part = self.rows.loc[first : after - 1]
+            part.attrs = self.files[first]
+            if len(part):
+                yield part
 
 
 def random_rows(
@@ -34,7 +43,10 @@ def random_rows(
     lots = np.empty(0)  # of the rows in `parts`
     classes_met: set[object] = set()
     n_read = 0
+    files = {}
     for chunk in chunks:
+        if chunk.index[0] == 1:
+            files[n_read + 1] = chunk.attrs
         parts.append(number_rows(chunk, n_before=n_read))
         n_read += len(chunk)
         if n_rows is None:
@@ -55,7 +67,7 @@ def random_rows(
 
     rows = pd.concat(parts)
     rows.attrs = chunk.attrs
-    return Sample(rows, n_read)
+    return Sample(rows, n_read, files)
 
 
 def _first_rows_of_new_classes(labels: pd.Series, classes_met: set[object]) -> Ints:

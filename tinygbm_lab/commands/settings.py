@@ -26,6 +26,7 @@ def model_for(
     categorical = [column for column in table.rows.X if column in ids]
     multi_valued = multi_valued_separators(options)
     model.set_params(categorical=categorical or None, multi_valued=multi_valued or None)
+    model.set_params(text=[column for column in table.rows.X if column in options.text] or None)
     if hasattr(model, "user") and (options.user or options.item):
         model.set_params(user=options.user, item=options.item)
 

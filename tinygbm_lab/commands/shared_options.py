@@ -5,7 +5,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 
-FILE_HELP = "CSV or TSV (also compressed), Parquet or Excel; - is standard input"
+FILE_HELP = "CSV or TSV (also compressed), Parquet (also a folder) or Excel; - is standard input"
 
 
 def names(text: str) -> list[str]:
@@ -77,6 +77,7 @@ def add_table_options(parser: ArgumentParser) -> None:
     )
     lists_of_columns = {
         "--categorical": "numbers that are ids or codes",
+        "--text": "columns to read as words; those of sentences already are",
         "--drop": "columns to leave out",
         "--user": "GB-CENT's user side, the id first",
         "--item": "GB-CENT's item side, the id first",

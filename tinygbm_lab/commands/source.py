@@ -4,10 +4,13 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
+import numpy as np
 import pandas as pd
 
+from tinygbm.runtime import Ints
+from tinygbm.tabular.reading.vocabulary import Vocabulary, is_filled
+from tinygbm.tabular.rows import UNSEEN
 from tinygbm_lab.files import say
-from tinygbm_lab.files.categories import as_categories
 from tinygbm_lab.files.header import Layout, name_key
 from tinygbm_lab.files.tables import read_chunks
 
@@ -23,7 +26,8 @@ class Join(NamedTuple):
 
 class SideFile(NamedTuple):
     key: str  # the column to match on
-    rows: pd.DataFrame  # the other columns, indexed by the key
+    keys: Vocabulary
+    rows: pd.DataFrame  # the other columns, indexed by the key's id
     source: tuple[str, str | None]  # its path and its separator
 
 
@@ -38,8 +42,9 @@ def read_rows(paths: Sequence[str], layout: Layout, joins: Sequence[str]) -> Ite
             attrs = chunk.attrs | {"path": path, "joined": {}}
             for side in sides:
                 require(chunk, [side.key], path)
-                keys = as_categories(chunk[side.key])
-                n_unmatched += (~keys.isin(side.rows.index)).sum()
+                keys = side.keys.read(chunk[side.key], max_ids=0).ids
+                keys[~is_filled(chunk[side.key])] = UNSEEN
+                n_unmatched += int(np.count_nonzero(keys == UNSEEN))
                 attrs["joined"] |= {name: side.source for name in side.rows if name not in chunk}
                 chunk = _with_side_columns(chunk, keys, side)
             if not columns:
@@ -94,16 +99,16 @@ def _read_side_file(join: str, layout: Layout) -> SideFile:
     chunks = list(read_chunks(path, side_layout))
     rows = pd.concat(chunks)
     require(rows, [key], path)
-    keys = pd.Index(as_categories(rows[key]), dtype=object)
-    rows = rows.set_axis(keys).drop(columns=key)
-    rows = rows[rows.index.notna()]
+    rows = rows[is_filled(rows[key])]
+    keys = Vocabulary()
+    rows = rows.set_axis(pd.Index(keys.read(rows[key], max_ids=np.inf).ids))
     if rows.index.has_duplicates:
-        repeated = rows.index[rows.index.duplicated()][0]
+        repeated = rows[key][rows.index.duplicated()].iloc[0]
         raise ValueError(f"{path} has {key} {repeated!r} twice, so it cannot be joined")
-    return SideFile(key, rows, (path, chunks[0].attrs.get("sep")))
+    return SideFile(key, keys, rows.drop(columns=key), (path, chunks[0].attrs.get("sep")))
 
 
-def _with_side_columns(chunk: pd.DataFrame, keys: pd.Series, side: SideFile) -> pd.DataFrame:
+def _with_side_columns(chunk: pd.DataFrame, keys: Ints, side: SideFile) -> pd.DataFrame:
     """Add the side file's row for each key. A column that both have stays the chunk's."""
     new_columns = side.rows.drop(columns=chunk.columns, errors="ignore")
     matched = new_columns.reindex(keys).set_axis(chunk.index)

@@ -7,7 +7,13 @@ import pandas as pd
 from tinygbm_lab.commands.targets import Labelled
 from tinygbm_lab.files import say
 
-TITLES = {"number": "Numbers", "date": "Dates", "duration": "Durations", "category": "Categories"}
+TITLES = {
+    "number": "Numbers",
+    "date": "Dates",
+    "duration": "Durations",
+    "category": "Categories",
+    "words": "Words",
+}
 
 
 def describe_task(rows: Labelled, task: str, options: argparse.Namespace) -> None:

@@ -16,13 +16,17 @@ from tinygbm.runtime import Ints
 from tinygbm.tabular import FrameReader, Rows
 from tinygbm.tabular.holdout import whole_groups
 from tinygbm.tabular.reading.groups import as_groups, find_copies
+from tinygbm.tabular.reading.kinds import kind_of
+from tinygbm.tabular.reading.quantity import Quantity
+from tinygbm.tabular.reading.readings import STYLES
+from tinygbm.tabular.reading.schema import time_order
+from tinygbm.tabular.reading.vocabulary import Vocabulary, is_filled
 from tinygbm_lab.commands.sampling import Sample, random_rows
 from tinygbm_lab.commands.source import read_rows, require
+from tinygbm_lab.commands.spelling import FileSpelling
 from tinygbm_lab.commands.summary import describe_columns, describe_task
 from tinygbm_lab.commands.suspects import warn_of_suspects
-from tinygbm_lab.commands.targets import Labelled, as_labels, guess_task, with_targets
-from tinygbm_lab.files.categories import as_categories
-from tinygbm_lab.files.cells import Cells, is_text
+from tinygbm_lab.commands.targets import Labelled, as_classes, as_labels, guess_task, with_targets
 from tinygbm_lab.files.header import Layout
 
 
@@ -32,6 +36,7 @@ class Table:
     task: str  # "classification", "regression", "ranking", or "clicks" with sampled negatives
     in_time_order: bool
     origin: dict[str, Any]  # how the files were read, for the model to remember
+    spellings: dict[str, Quantity]  # of its numbers and dates, which `rows` holds converted
     row_numbers: pd.Index  # which of the files' rows were taken, counted from 1
     n_read: int  # how many rows the files have
     groups: Ints | None = None  # from --group, for each of `rows`
@@ -62,6 +67,14 @@ class Table:
             is_held_out[order[n_rows - n_wanted :]] = True
         return np.flatnonzero(~is_held_out), np.flatnonzero(is_held_out)
 
+    def tell(self, model: Any) -> None:
+        """The model was fitted on converted cells. Let it read later ones as the file had them."""
+        model.origin_ = self.origin
+        for name, quantity in model.reader_.quantities.items():
+            if written := self.spellings.get(name):
+                quantity.style = written.style
+                quantity.own_gaps = written.own_gaps
+
     def groups_of(self, positions: Ints) -> Ints | None:
         return None if self.groups is None else self.groups[positions]
 
@@ -80,29 +93,31 @@ class Table:
 def read_table(paths: Sequence[str], options: argparse.Namespace, ranks: bool = False) -> Table:
     """Read the files, and tell the user what was decided. `ranks` says that it is for a ranker."""
     _check_task_options(options)
-    rows, n_read = _read_sample(paths, options)
-
-    cells = Cells(options.decimal)
-    kinds = _feature_kinds(rows, cells, options)
+    sample = _read_sample(paths, options)
+    kinds = _feature_kinds(sample.rows, options)
     if not kinds:
         message = f"{paths[0]} has no column to predict from. If it should have, check --sep"
         raise ValueError(message)
-    time_kind = cells.kind(rows[options.time]) if options.time else None
-    X = _features(rows, kinds, cells)
-    if time_kind is not None:
-        order = _time_order(rows, options.time, time_kind, cells)
-        X = X.iloc[order]
-        rows = rows.iloc[order]
+    task = "ranking" if ranks else options.task or _task_of_loss(options)
+    task = task or guess_task(sample.rows[options.target], has_users=bool(options.user))
 
-    task = options.task or _task_of_loss(options)
-    task = task or guess_task(rows[options.target], cells, has_users=bool(options.user))
-    if ranks:
-        task = "ranking"
-    labelled = _label(X, rows, task, cells, options)
+    others = {}  # the columns that are read as numbers or dates, though they are no features
+    if options.time:
+        others[options.time] = kind_of(sample.rows[options.time])
+    if options.weight:
+        others[options.weight] = "number"
+    if task == "regression":
+        others[options.target] = "number"
+    rows, spellings = _converted(sample, others | kinds, options.decimal)
+    if options.time:
+        rows = rows.iloc[_time_order(rows[options.time])]
+
+    labelled = _label(rows[list(kinds)], rows, task, options)
     describe_task(labelled, task, options)
     describe_columns(labelled.X, kinds)
     if options.task != "clicks":
-        may_be_unique = [*options.user, *options.item, options.time]
+        no_ids = [name for name in kinds if kinds[name] in ("words", "date")]
+        may_be_unique = [*options.user, *options.item, options.time, *no_ids]
         warn_of_suspects(labelled.X, labelled.y, task == "classification", may_be_unique)
 
     origin = {
@@ -110,9 +125,12 @@ def read_table(paths: Sequence[str], options: argparse.Namespace, ranks: bool = 
         "weight": options.weight,
         "columns": options.columns,
         "task": task,
-        "day_first": cells.day_first,
-        "decimal_marks": cells.marks_to_remember(),
-        "sep": rows.attrs.get("sep"),
+        "decimal_marks": {
+            name: spellings[name].style
+            for name in (options.target, options.weight)
+            if name in spellings
+        },
+        "sep": sample.rows.attrs.get("sep"),
         "joined": bool(options.join),
     }
     return Table(
@@ -120,8 +138,9 @@ def read_table(paths: Sequence[str], options: argparse.Namespace, ranks: bool = 
         task=task,
         in_time_order=bool(options.time),
         origin=origin,
+        spellings=spellings,
         row_numbers=rows.index,
-        n_read=n_read,
+        n_read=sample.n_read,
         groups=_groups(rows, labelled, options),
     )
 
@@ -148,8 +167,9 @@ def _task_of_loss(options: argparse.Namespace) -> str | None:
 def _groups(rows: pd.DataFrame, labelled: Labelled, options: argparse.Namespace) -> Ints | None:
     if options.group is None:
         return None
-    values = as_categories(rows[options.group]).loc[labelled.X.index]
-    return as_groups(values, len(values))
+    column = rows[options.group].loc[labelled.X.index]
+    ids = Vocabulary().read(column, max_ids=np.inf).ids
+    return as_groups(np.where(is_filled(column), ids, np.nan), len(ids))
 
 
 def _check_task_options(options: argparse.Namespace) -> None:
@@ -176,7 +196,7 @@ def _read_sample(paths: Sequence[str], options: argparse.Namespace) -> Sample:
     """All the rows, or as many as --sample says. Every column that an option names must exist."""
     named = [name for name in (options.target, options.weight, options.time, options.group) if name]
     named += _id_columns(options)
-    named += options.drop
+    named += options.text + options.drop
     layout = Layout(
         named,
         columns=options.columns,
@@ -190,48 +210,48 @@ def _read_sample(paths: Sequence[str], options: argparse.Namespace) -> Sample:
     return sample
 
 
-def _feature_kinds(rows: pd.DataFrame, cells: Cells, options: argparse.Namespace) -> dict[str, str]:
+def _feature_kinds(rows: pd.DataFrame, options: argparse.Namespace) -> dict[str, str]:
     """The kind of each column to predict from."""
-    ids = _id_columns(options)
+    named = dict.fromkeys(_id_columns(options), "category") | dict.fromkeys(options.text, "words")
     not_features = {options.target, options.weight, *options.drop}
-    if options.group not in ids:  # a new group's name would tell the model nothing
+    if options.group not in named:  # a new group's name would tell the model nothing
         not_features.add(options.group)
-    kinds = {}
-    for name in rows:
-        if name not in not_features:
-            kinds[name] = "category" if name in ids else cells.kind(rows[name])
-    return kinds
+    features = [name for name in rows.columns if name not in not_features]
+    return {name: named.get(name) or kind_of(rows[name]) for name in features}
 
 
-def _features(rows: pd.DataFrame, kinds: dict[str, str], cells: Cells) -> pd.DataFrame:
-    converted = cells.convert(rows, kinds)
-    columns = {name: converted[name] if name in converted else rows[name] for name in kinds}
-    # The columns that are still text are the categories.
-    texts = {name: as_categories(column) for name, column in columns.items() if is_text(column)}
-    return pd.DataFrame(columns | texts)
+def _converted(
+    sample: Sample, kinds: dict[str, str], named_mark: str | None
+) -> tuple[pd.DataFrame, dict[str, Quantity]]:
+    """The rows with true numbers and dates, and the spelling of those in the last file.
+
+    Two files may be written in different styles, so each is converted by itself.
+    """
+    kinds = {name: kind for name, kind in kinds.items() if kind in STYLES}
+    parts = []
+    for part in sample.by_file():
+        spelling = FileSpelling(named_mark)
+        quantities = {name: Quantity(name, kind) for name, kind in kinds.items()}
+        parts.append(spelling.convert(part, quantities, learn=True))
+    return pd.concat(parts), quantities
 
 
-def _time_order(rows: pd.DataFrame, name: str, kind: str, cells: Cells) -> pd.Index:
-    """The rows' positions, sorted by the column `name`."""
-    converted = cells.convert(rows, {name: kind})
-    times = converted.get(name, rows[name])
-    if kind == "category" or times.isna().any():
-        message = f"--time needs a number or a date such as 2024-12-31 in every row of {name!r}"
-        raise ValueError(message)
-    return times.reset_index(drop=True).sort_values(kind="stable").index
+def _time_order(times: pd.Series) -> Ints:
+    try:
+        return time_order(times)
+    except ValueError as error:
+        raise ValueError(f"for --time, {error}") from None
 
 
-def _label(
-    X: pd.DataFrame, rows: pd.DataFrame, task: str, cells: Cells, options: argparse.Namespace
-) -> Labelled:
+def _label(X: pd.DataFrame, rows: pd.DataFrame, task: str, options: argparse.Namespace) -> Labelled:
     if task == "ranking":
         labelled = Labelled(X, np.ones(len(X)))
     elif task == "clicks":
         X, clicked = with_negatives(X, options.user[0], options.item[0])
         labelled = Labelled(X, clicked)
     else:
-        classes: list[Any] | None = None if task == "regression" else []
-        labelled = with_targets(X, rows, options.target, options.weight, classes, cells)
+        y = rows[options.target] if task == "regression" else as_classes(rows[options.target], [])
+        labelled = with_targets(rows, X, y, options.weight)
     if labelled.X.empty:
         raise ValueError(f"no row has a value for {options.target!r}")
     if task == "classification":

@@ -46,7 +46,7 @@ def _train_on_targets(model: Any, name: str, table: Table, options: argparse.Nam
 
     say(f"Training {name} on all {len(table.rows.X):,} rows ...")
     model.fit(table.rows.X, table.rows.y, table.rows.weight, groups=table.groups)
-    model.origin_ = table.origin
+    table.tell(model)
     n_unsampled = table.n_read - len(table.row_numbers)
     if n_unsampled and hasattr(model, "partial_fit"):
         _stream_other_rows(model, table, options)
@@ -58,7 +58,7 @@ def _train_ranker(model: GBCENTRanker, table: Table, options: argparse.Namespace
     clicks.print_validation_score(model, table, options)
     say(f"Training the ranker on all {len(table.rows.X):,} clicks ...")
     model.fit(table.rows.X)
-    model.origin_ = table.origin
+    table.tell(model)
     clicks.say_what_is_unused(model, table)
 
     if table.n_read > len(table.row_numbers):

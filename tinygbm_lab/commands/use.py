@@ -16,8 +16,8 @@ from tinygbm_lab.commands.clicks import evaluate_ranker, update_ranker
 from tinygbm_lab.commands.saved import ModelReader
 from tinygbm_lab.commands.scores import Scorecard, quantile_of
 from tinygbm_lab.commands.source import require
+from tinygbm_lab.commands.targets import vocabulary_of
 from tinygbm_lab.files import report, say
-from tinygbm_lab.files.categories import spelling
 from tinygbm_lab.files.output import (
     check_output,
     named_apart,
@@ -65,10 +65,11 @@ def _positive_class(model: Any, options: argparse.Namespace) -> int:
         raise ValueError(
             f"--positive is for a model of two classes, and {options.model} is not one"
         )
-    classes = [spelling(label) for label in model.classes_.tolist()]
-    if spelling(options.positive) not in classes:
-        raise ValueError(f"--positive takes one of {classes}, not {options.positive!r}")
-    return classes.index(spelling(options.positive))
+    classes = vocabulary_of(model.classes_.tolist())
+    if classes.id_of(options.positive) < 0:
+        labels = model.classes_.tolist()
+        raise ValueError(f"--positive takes one of {labels}, not {options.positive!r}")
+    return classes.id_of(options.positive)
 
 
 def _predictions(

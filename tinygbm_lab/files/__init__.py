@@ -1,8 +1,8 @@
 """Read and write a user's files.
 
-`tables` reads a file's rows, with `lines` for text and `sheets` for a workbook. `header` finds the
-columns' names, and `extra_rows` a row of totals. `cells` gives the text its meaning, with
-`numbers`, `dates` and `categories` for the three kinds of column. `output` writes the results.
+`tables` cuts a file into cells, with `lines` for text and `sheets` for a workbook. `header` finds
+the columns' names, and `extra_rows` a row of totals. `output` writes the results. What a cell means
+is not decided here, but by its column's schema, in `tinygbm.tabular.reading`.
 """
 
 import os

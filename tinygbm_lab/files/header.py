@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 from unicodedata import normalize
 
-from tinygbm.tabular.reading.frame import MAX_COLUMNS
+from tinygbm.tabular.reading.schema import MAX_COLUMNS
 from tinygbm_lab.files import say
 
 # Of two that fit equally well the earlier is chosen, as the less likely to stand inside a cell.
@@ -86,7 +86,9 @@ def find_header(path: str, rows: Sequence[list[str]], layout: Layout) -> Header:
             "If that is no header, name the columns with --columns"
         )
 
-    position = matches.index(most_matches)
+    # A title may be the target's name, but it stands alone in its row.
+    best = [position for position, n in enumerate(matches) if n == most_matches]
+    position = next((i for i in best if sum(map(bool, rows[i])) > 1), best[0])
     texts_above = [row for row in rows[:position] if "".join(row).strip()]
     if texts_above:
         say(f"Skipping {len(texts_above)} line(s) above the header of {path}.")

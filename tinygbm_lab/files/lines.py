@@ -96,4 +96,4 @@ def as_frame(rows: list[list[str]], names: list[str]) -> pd.DataFrame:
     """Equal texts become one object, which saves most of the memory."""
     codes, texts = pd.factorize(np.array(rows, object).ravel())
     cells = texts[codes].reshape(len(rows), len(names))
-    return pd.DataFrame(cells, columns=names, dtype="string")
+    return pd.DataFrame(cells, columns=names, dtype=object)

@@ -2,21 +2,28 @@
 
 import argparse
 import os
+import re
 import sys
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any, TextIO
 
+import numpy as np
 import pandas as pd
-from filelock import SoftFileLock, Timeout
+from filelock import FileLock, Timeout
+from pandas.api.types import is_numeric_dtype
 
+from tinygbm.tabular.reading.numbers import number_readings
 from tinygbm.tabular.storage.atomic import replacing
+from tinygbm_lab.files import say
 from tinygbm_lab.files.tables import PARQUET, SHEETS
 
 STDIN_DESCRIPTOR = 0
 LOCK_SECONDS = 60
 OTHER_TABLES = (".tsv", ".gz", ".bz2", ".xz", *PARQUET, *SHEETS)
-FORMULA_STARTS = ("=", "+", "-", "@")
+# After +, - or @, a spreadsheet can run nothing in a plain word. But it works out -1-2, and -B2.
+PLAIN_WORD = re.compile(r"[-+@](?![A-Za-z]{0,3}[\d.]+(?:-[A-Za-z]{0,3}[\d.]+)*$)[\w .-]*")
 
 
 def check_output(options: argparse.Namespace, kind: str = "csv") -> None:
@@ -70,7 +77,7 @@ def save_unless_changed(model: Any, path: Path, stamp: tuple[int, ...] | None) -
         return
     lock = path.resolve().with_name(f".{path.resolve().name}.lock")
     try:
-        with SoftFileLock(lock, timeout=LOCK_SECONDS):
+        with _holding(lock):
             if stamp_of(path) != stamp:
                 raise ValueError(
                     f"{path} was changed by another command during this update. "
@@ -78,7 +85,18 @@ def save_unless_changed(model: Any, path: Path, stamp: tuple[int, ...] | None) -
                 )
             model.save(path)
     except Timeout:
-        raise ValueError(f"another command is saving {path}. If none is, delete {lock}") from None
+        raise ValueError(f"another command is still saving {path}: try again") from None
+
+
+@contextmanager
+def _holding(lock: Path) -> Iterator[None]:
+    """The system frees this kind of lock when its process dies, so a kill leaves nothing stuck."""
+    with FileLock(lock, timeout=LOCK_SECONDS):
+        try:
+            yield
+        finally:
+            with suppress(OSError):  # on Windows, the lock's release removes it
+                lock.unlink()
 
 
 def named_apart(kept: pd.DataFrame, results: pd.DataFrame) -> pd.DataFrame:
@@ -101,23 +119,28 @@ def _write_file(chunks: Iterable[pd.DataFrame], path: Path) -> None:
 
 
 def _write_chunks(chunks: Iterable[pd.DataFrame], file: TextIO) -> None:
+    escaped: list[object] = []  # the first cell that was changed
+
+    def as_text(cell: object) -> object:
+        if not _is_formula(cell):
+            return cell
+        if not escaped:
+            escaped.append(cell)
+            say(f"A spreadsheet would run text such as {cell!r:.40}, so an apostrophe goes first.")
+        return f"'{cell}"
+
     for position, chunk in enumerate(chunks):
-        names = [_escape_formula(name) for name in chunk.columns]
-        header = names if position == 0 else False
-        columns = [_escape_formulas(column) for _, column in chunk.items()]
+        header = list(map(as_text, chunk.columns)) if position == 0 else False
+        columns = [
+            column if is_numeric_dtype(column) else column.astype(object).map(as_text)
+            for _, column in chunk.items()
+        ]
         pd.concat(columns, axis=1).to_csv(file, header=header, index=False, lineterminator="\n")
         file.flush()
 
 
-def _escape_formulas(column: pd.Series) -> pd.Series:
-    if pd.api.types.is_numeric_dtype(column):
-        return column
-    return column.astype(object).map(_escape_formula)
-
-
-def _escape_formula(cell: object) -> object:
-    """A spreadsheet runs a cell that starts like a formula. An apostrophe marks it as text."""
-    if not isinstance(cell, str) or not cell.lstrip().startswith(FORMULA_STARTS):
-        return cell
-    is_number = pd.notna(pd.to_numeric(cell, errors="coerce"))
-    return cell if is_number else f"'{cell}"
+def _is_formula(cell: object) -> bool:
+    text = cell.strip() if isinstance(cell, str) else ""
+    if not text.startswith(("=", "+", "-", "@")) or PLAIN_WORD.fullmatch(text):
+        return False
+    return bool(np.isnan(number_readings(text)).all())

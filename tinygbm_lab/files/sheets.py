@@ -1,8 +1,5 @@
 """Read one sheet of a workbook."""
 
-from decimal import Decimal
-from typing import Any
-
 import pandas as pd
 
 from tinygbm_lab.files import say
@@ -30,8 +27,7 @@ def read_sheet(path: str, layout: Layout) -> pd.DataFrame:
 
     lines = [Line(number, number, row) for number, row in enumerate(rows, start=1)]
     data = data_rows(lines[header.data_start :], header.names, path, sep="")
-    cells = pd.DataFrame(list(data), columns=header.names, dtype=object)
-    chunk = pd.DataFrame({heading: _as_column(cells[heading]) for heading in header.names})
+    chunk = pd.DataFrame(list(data), columns=header.names, dtype=object)
     chunk.attrs["first_line"] = header.data_start + 1
     return chunk
 
@@ -51,24 +47,3 @@ def _is_hidden(book: pd.ExcelFile, name: str) -> bool:
     if book.engine == "openpyxl":
         return bool(book.book[name].sheet_state != "visible")
     return book.engine == "xlrd" and bool(book.book.sheet_by_name(name).visibility)
-
-
-def _as_column(cells: pd.Series) -> pd.Series:
-    """Text, as in a CSV file. But a cell that is a number must never depend on a decimal mark."""
-    is_fraction = cells.map(type).eq(float)
-    if not is_fraction.any():
-        return cells.map(str).astype("string")
-    if (is_fraction | cells.map(type).eq(int) | cells.eq("")).all():
-        return pd.to_numeric(cells.mask(cells.eq(""))).astype(float)
-
-    texts = cells.map(str).astype("string")
-    looks_numeric = texts[texts != ""].str.contains(r"^\W*\d")
-    if looks_numeric.mean() > 0.5:  # numbers, with some text among them
-        texts[is_fraction] = cells[is_fraction].map(_without_a_mark)
-    return texts
-
-
-def _without_a_mark(number: Any) -> str:
-    """1.125 as 1125e-3."""
-    sign, digits, exponent = Decimal(str(number)).as_tuple()
-    return f"{'-' * sign}{''.join(map(str, digits))}e{exponent}"

@@ -1,7 +1,7 @@
 """Read a table's file in chunks.
 
-The cells of a CSV file come as text (dtype "string"), just as they were written. So do those of a
-sheet, but for its columns of true fractions. Those of a Parquet file keep their types.
+The cells of a CSV file come as text, just as they were written. Those of a sheet or of a Parquet
+file keep their types.
 """
 
 import csv
@@ -10,7 +10,8 @@ import sys
 import zipfile
 import zlib
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
+from functools import partial
 from itertools import chain, islice
 from pathlib import Path
 
@@ -24,6 +25,7 @@ from tinygbm_lab.files.sheets import read_sheet
 
 CHUNK_CELLS = 2_000_000
 PARQUET = (".parquet", ".pq")
+SAVED_INDEX = ("__index_level_", "__null_dask_index__")
 SHEETS = (".xlsx", ".xlsm", ".xls", ".ods")
 
 READING_ERRORS = (ValueError, LookupError, OSError, csv.Error)
@@ -79,7 +81,7 @@ def _one_line(error: Exception) -> str:
 
 def _read_by_suffix(path: str, layout: Layout) -> Iterator[pd.DataFrame]:
     suffix = Path(path).suffix.lower()
-    if suffix in PARQUET:
+    if suffix in PARQUET or Path(path).is_dir():
         return _read_parquet(path, layout)
     if suffix in SHEETS:
         return iter([read_sheet(path, layout)])
@@ -87,20 +89,27 @@ def _read_by_suffix(path: str, layout: Layout) -> Iterator[pd.DataFrame]:
 
 
 def _read_parquet(path: str, layout: Layout) -> Iterator[pd.DataFrame]:
+    """A file, or a folder of them, whose subfolders may be named like year=2024."""
     try:
+        from pyarrow.dataset import dataset
         from pyarrow.parquet import ParquetFile
     except ImportError:
         raise ImportError("Install it with: pip install pyarrow") from None
-    with ParquetFile(path) as file:
-        names = column_names(file.schema_arrow.names, layout.wanted)
-        saved_index = [name for name in names if name.startswith("__index_level_")]
-        for batch in file.iter_batches(CHUNK_CELLS // len(names) + 1):
+    with ExitStack() as opened:
+        if Path(path).is_dir():
+            folder = dataset(path, format="parquet", partitioning="hive")
+            schema = folder.schema
+            read = partial(folder.to_batches, batch_readahead=0, fragment_readahead=0)
+        else:  # this way, a file is never in memory whole
+            file = opened.enter_context(ParquetFile(path))
+            schema = file.schema_arrow
+            read = file.iter_batches
+
+        names = column_names(schema.names, layout.wanted)
+        saved_index = [name for name in names if name.startswith(SAVED_INDEX)]
+        for batch in read(batch_size=CHUNK_CELLS // max(len(names), 1) + 1):
             chunk = batch.to_pandas(integer_object_nulls=True, ignore_metadata=True)
-            chunk = chunk.set_axis(names, axis=1)
-            # The dtype "string" marks text that is yet to be interpreted, and Parquet has none.
-            strings = [name for name in names if isinstance(chunk[name].dtype, pd.StringDtype)]
-            chunk = chunk.astype(dict.fromkeys(strings, object))
-            yield chunk.drop(columns=saved_index)
+            yield chunk.set_axis(names, axis=1).drop(columns=saved_index)
 
 
 def _read_text(path: str, layout: Layout) -> Iterator[pd.DataFrame]:

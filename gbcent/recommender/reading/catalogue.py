@@ -12,8 +12,9 @@ import pandas as pd
 
 from gbcent.cat_e import Sides
 from tinygbm.runtime import Ints
-from tinygbm.tabular.reading.columns import Vocabulary
-from tinygbm.tabular.reading.frame import FrameReader, as_table
+from tinygbm.tabular.reading.schema import FrameReader
+from tinygbm.tabular.reading.tables import as_table
+from tinygbm.tabular.reading.vocabulary import Vocabulary
 from tinygbm.tabular.rows import UNSEEN, Field, Name, Rows
 
 

@@ -9,8 +9,11 @@ import pandas as pd
 from gbcent.recommender.clicks import Pairs
 from gbcent.recommender.reading.catalogue import follows, read_columns
 from tinygbm.runtime import Floats, Ints
-from tinygbm.tabular.reading.frame import FrameReader, column_names, named_columns
+from tinygbm.tabular.reading.drift import Usual
+from tinygbm.tabular.reading.schema import FrameReader
+from tinygbm.tabular.reading.tables import column_names, named_columns
 from tinygbm.tabular.reading.target import as_weights
+from tinygbm.tabular.reading.vocabulary import Vocabulary, is_filled
 from tinygbm.tabular.rows import Name, Rows
 
 
@@ -48,7 +51,7 @@ def usable_clicks(
     weights = as_weights(sample_weight, len(frame))
     counts = np.ones(len(frame)) if weights is None else weights
 
-    has_both = frame[list(keys)].notna().all(axis=1).to_numpy()
+    has_both = is_filled(frame[keys[0]]) & is_filled(frame[keys[1]])
     is_usable = has_both & (counts > 0)
     if not is_usable.any():
         raise ValueError(f"no click has both a {keys[0]!r} and a {keys[1]!r}")
@@ -75,13 +78,18 @@ def choose_columns(estimator: Any, frame: pd.DataFrame) -> tuple[FrameReader, Co
 
     unnamed = [name for name in whole.names if name not in columns.user + columns.item]
     for side in (columns.item, columns.user):
-        ids, distinct = pd.factorize(frame[side[0]])
+        distinct = Vocabulary()
+        ids = distinct.read(frame[side[0]], max_ids=np.inf).ids
         for name in [name for name in unnamed if follows(frame[name], ids)]:
             unnamed.remove(name)
             is_plain_category = name not in whole.numeric and not whole.categorical[name].separator
-            if not (is_plain_category and 2 * frame[name].astype(str).nunique() > len(distinct)):
+            if not (
+                is_plain_category and 2 * frame[name].astype(str).nunique() > len(distinct.ids)
+            ):
                 side.append(name)
 
+    for side in columns:  # each id is read only once, which says nothing of how often new ones come
+        whole.drift.usual[side[0]] = Usual()
     return whole.only(columns.user + columns.item), columns
 
 

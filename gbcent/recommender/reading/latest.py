@@ -9,7 +9,7 @@ import pandas as pd
 from gbcent.recommender.clicks import are_among, is_among_latest
 from gbcent.recommender.reading.catalogue import Catalogue, as_frame
 from tinygbm.runtime import Ints
-from tinygbm.tabular.reading.columns import kind_of
+from tinygbm.tabular.reading.schema import time_order
 from tinygbm.tabular.rows import Name
 
 
@@ -42,7 +42,4 @@ def hold_out_latest(
 def _time_order(clicks: pd.DataFrame, time: Name) -> Ints:
     if time not in clicks.columns:
         raise ValueError(f"clicks lacks the column {time!r}")
-    times = clicks[time].reset_index(drop=True)
-    if kind_of(times) == "category" or times.isna().any():
-        raise ValueError(f"{time!r} must hold a number or a date in every row")
-    return times.sort_values(kind="stable").index.to_numpy()
+    return time_order(clicks[time])

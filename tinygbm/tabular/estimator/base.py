@@ -20,9 +20,10 @@ from tinygbm.tabular.options import (
     check_options,
 )
 from tinygbm.tabular.reading import target
-from tinygbm.tabular.reading.frame import FrameReader, Table
 from tinygbm.tabular.reading.groups import find_copies
 from tinygbm.tabular.reading.labelled import Labelled
+from tinygbm.tabular.reading.schema import FrameReader
+from tinygbm.tabular.reading.tables import Table
 from tinygbm.tabular.rows import Rows
 from tinygbm.tabular.run import Run
 from tinygbm.tabular.storage import model_file
@@ -43,8 +44,8 @@ class Estimator(Fitted):
         raise NotImplementedError
 
     def make_reader(self, table: Table) -> FrameReader:
-        """Decide which columns are numbers, and which are categories."""
-        return FrameReader.of(table, self.categorical, self.ordinal, self.multi_valued)
+        """Settle each column's kind and spelling."""
+        return FrameReader.of(table, self.categorical, self.ordinal, self.multi_valued, self.text)
 
     def wants_validation(self) -> bool:
         """Whether to hold rows out."""

@@ -9,8 +9,8 @@ from numpy.typing import NDArray
 
 from tinygbm.runtime import Floats, threads
 from tinygbm.tabular.estimator.parameters import SharedParameters
-from tinygbm.tabular.reading.frame import FrameReader
 from tinygbm.tabular.reading.labelled import Labelled, as_classes
+from tinygbm.tabular.reading.schema import FrameReader
 from tinygbm.tabular.rows import Field, Rows
 from tinygbm.tabular.run import Step
 from tinygbm.tabular.sklearn_errors import NotFittedError, borrowed
@@ -167,6 +167,12 @@ class Fitted(SharedParameters):
                 "feature_names_in_ needs a fit on a frame whose column names are all text"
             )
         return np.array(self.reader_.names, dtype=object)
+
+    @property
+    def drift_(self) -> pd.DataFrame:
+        """By column, how many later rows were read, and how many were empty, far out or unseen."""
+        self.require_fit()
+        return self.reader_.drift.table(self.reader_.names)
 
     @property
     def history_(self) -> pd.DataFrame:

@@ -23,8 +23,8 @@ def _is_seed(value: Any) -> bool:
 @dataclass(kw_only=True, eq=False, repr=False)
 class SharedParameters(Parameters):
     categorical: Sequence[Name] | None = columns(
-        about="Further columns to treat as categories, such as integer ids. Text and category "
-        "columns always are."
+        about="Further columns to treat as categories, such as ids that look like "
+        "numbers. Columns of pandas's category dtype, and of names, already are."
     )
     ordinal: Sequence[Name] | None = columns(
         about="Numeric columns to use both as a number and as a category."
@@ -34,6 +34,9 @@ class SharedParameters(Parameters):
         "a dict",
         about="The columns whose cells hold several values, as `{column: separator}`. Cells may "
         "also be lists.",
+    )
+    text: Sequence[Name] | None = columns(
+        about="Further columns to read as words. Columns of sentences already are."
     )
     validation: str = choice(
         "random",

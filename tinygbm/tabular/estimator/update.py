@@ -9,8 +9,8 @@ from tinygbm.runtime import threads
 from tinygbm.runtime.progress import noting_compilation, shows_progress
 from tinygbm.tabular.estimator.base import Estimator
 from tinygbm.tabular.options import check_options, whole
-from tinygbm.tabular.reading.frame import FrameReader
 from tinygbm.tabular.reading.labelled import Labelled, as_classes
+from tinygbm.tabular.reading.schema import FrameReader
 from tinygbm.tabular.reading.target import as_target, number_classes
 from tinygbm.tabular.rows import Rows
 

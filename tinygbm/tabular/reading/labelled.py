@@ -9,8 +9,9 @@ from numpy.typing import NDArray
 
 from tinygbm.runtime import Floats, Ints
 from tinygbm.tabular.reading import target
-from tinygbm.tabular.reading.frame import FrameReader, Names, Table, as_table
 from tinygbm.tabular.reading.groups import as_groups
+from tinygbm.tabular.reading.schema import FrameReader
+from tinygbm.tabular.reading.tables import Names, Table, as_table
 from tinygbm.tabular.rows import Name, Rows
 
 
@@ -28,6 +29,8 @@ class Labelled(NamedTuple):
         table = as_table(X)
         if len(table) == 0:
             raise ValueError("X has no rows")
+        if isinstance(X, Mapping) and np.isscalar(y):  # one record, with its one target
+            y = [y]
         labels = target.as_target(y, len(table))
         weight = target.as_weights(sample_weight, len(table))
         labelled = cls(table, labels, None, as_groups(groups, len(table)))
@@ -77,6 +80,7 @@ def read_training_rows(
     categorical: Names = None,
     ordinal: Names = None,
     multi_valued: Mapping[Name, str] | None = None,
+    text: Names = None,
     in_time_order: bool = False,
 ) -> tuple[FrameReader, Rows]:
     """Read a raw table for a plain training function, such as `fit_gbdt`.
@@ -87,7 +91,7 @@ def read_training_rows(
     Returns the reader, whose `read` takes later tables, and the rows.
     """
     labelled = Labelled.of(X, y, sample_weight)
-    reader = FrameReader.of(labelled.table, categorical, ordinal, multi_valued)
+    reader = FrameReader.of(labelled.table, categorical, ordinal, multi_valued, text)
     rows = labelled.read(reader, as_classes(classes), max_ids=np.inf)
     return reader, replace(rows, in_time_order=in_time_order)
 

@@ -17,7 +17,7 @@ import pandas as pd
 
 from tinygbm.tabular.options import is_whole
 from tinygbm.tabular.ranking import Listed, RankingMetric, ndcg, recall
-from tinygbm.tabular.reading.columns import Vocabulary
+from tinygbm.tabular.reading.vocabulary import Vocabulary
 
 
 def recall_at_k(clicked: Any, recommended: Any, k: int = 10) -> float:

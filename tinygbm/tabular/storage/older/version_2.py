@@ -3,11 +3,17 @@
 - DeepGBM no longer has the parameter `average_memory`. Only a fit used it.
 - How much each category's rows weighed is now kept by the trees' encoder, as its `evidence`.
   Before, only a DeepGBM knew it, among its `statistics`.
+- Each column now has a schema. Before, only the command knew a column's spelling, in `origin`.
 """
 
 from typing import Any
 
+import numpy as np
+
 from tinygbm.tabular.storage.section import State
+from tinygbm.tabular.storage.values import read_value, value_state
+
+NOTHING_KNOWN = [1.0, 0.5, -np.inf, np.inf, 0.0]  # of a column's gaps, new values and range
 
 
 def convert(document: State) -> State:
@@ -24,6 +30,10 @@ def _converted(old: Any) -> Any:
     new = {key: _converted(item) for key, item in old.items()}
     if "parameters" in new:  # an estimator
         new["parameters"].pop("average_memory", None)
+    if "reader" in new:  # a fitted estimator
+        origin = read_value(new["origin"])
+        new["reader"] = _with_schemas(new["reader"], origin)
+        new["origin"] = value_state(origin)
     if "coarse_edges" in new:  # an encoder
         new["evidence"] = None
     if new.get("statistics") is not None:  # a DeepGBM
@@ -39,3 +49,32 @@ def _move_evidence(statistics: State, encoder: State) -> None:
         "level": statistics["level"],
         "codes": statistics.pop("codes"),
     }
+
+
+def _with_schemas(reader: State, origin: State) -> State:
+    """The styles of the model's columns move out of `origin`. The target's stays there."""
+    day_first = origin.pop("day_first", {})
+    marks = origin.get("decimal_marks", {})
+    for column in reader["columns"]:
+        name = column["name"]
+        calendar = column.pop("calendar")
+        if column["as_category"] is not None:
+            column["as_category"]["are_words"] = False
+        if column["as_number"] is None:
+            continue
+
+        style = marks.pop(name, None)
+        if name in day_first:
+            style = "day first" if day_first[name] else "month first"
+        zone = calendar and calendar["zone"]
+        column["as_number"] = {
+            "kind": column["as_number"],
+            "style": style,
+            "own_gaps": [],
+            "was_empty": False,
+            "last_year": 2075,  # pandas read two digits as a year within fifty of the present one
+            "zone": zone or ("UTC" if column["as_number"] == "date" else None),
+            "offsets": [],
+            "has_parts": calendar is not None,
+        }
+    return reader | {"usual": np.array([NOTHING_KNOWN] * len(reader["columns"]))}
