@@ -98,7 +98,16 @@ def find_tables(folder: Path | None) -> dict[str, Callable[[], Table]]:
     if folder is None:
         return {"flights": _flights, "flights_shuffled": _shuffled_flights}
     module = runpy.run_path(str(folder / "tables.py"))
-    return dict(module["TABLES"])
+    return {name: partial(_with_categories, load) for name, load in module["TABLES"].items()}
+
+
+def _with_categories(load: Callable[[], Any]) -> Table:
+    """In these tables all text is categories, also where it is digits, which we read as numbers."""
+    table = load()
+    text = table.X.select_dtypes(["object", "string"])
+    ids = [name for name in text if text[name].dropna().astype(str).str.isdecimal().all()]
+    X = table.X.astype(dict.fromkeys(ids, "category"))
+    return Table(X, table.y, table.cut, table.period, getattr(table, "classes", False))
 
 
 def wide_tables(options: argparse.Namespace) -> Iterator[tuple[str, Table]]:
@@ -111,7 +120,7 @@ def wide_tables(options: argparse.Namespace) -> Iterator[tuple[str, Table]]:
     if unknown:
         sys.exit(f"no table {sorted(unknown)} among {module['STATIC']}")
     for name in options.tables or module["STATIC"]:
-        yield name, module["load"](name)
+        yield name, _with_categories(partial(module["load"], name))
 
 
 def streams(options: argparse.Namespace) -> Iterator[tuple[str, Table]]:
@@ -119,7 +128,8 @@ def streams(options: argparse.Namespace) -> Iterator[tuple[str, Table]]:
     loaders = find_tables(options.folder)
     if options.folder is not None and (options.folder / "wide.py").exists():
         module = _wide_module(options.folder)
-        loaders |= {name: partial(module["load"], name) for name in module["STREAMS"]}
+        for name in module["STREAMS"]:
+            loaders[name] = partial(_with_categories, partial(module["load"], name))
     for name in options.tables or loaders:
         if name not in loaders:
             sys.exit(f"no table {name!r} among {list(loaders)}")

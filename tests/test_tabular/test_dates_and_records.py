@@ -87,7 +87,7 @@ def test_an_absent_key_is_a_gap_and_is_named_where_gaps_are_new():
 
 
 def test_ids_that_may_have_been_spoilt_get_a_warning():
-    with pytest.warns(UserWarning, match="'user' is read as numbers.*categorical"):
+    with pytest.warns(UserWarning, match=r"'user': whole numbers are read as numbers.*categorical"):
         assert FrameReader.of({"user": ["1", "2"], "x": [0.5, 1]}).numeric["user"] == "number"
     ids = pd.DataFrame({"id": np.float32([2**24 + 1, 3])})
     with pytest.warns(UserWarning, match="'id' holds ids as float32"):

@@ -22,6 +22,7 @@ from tinygbm.tabular.reading.readings import (
     Readings,
     shown_styles,
 )
+from tinygbm.tabular.reading.tables import listed
 from tinygbm.tabular.rows import Name
 
 MOST_OWN_GAPS = 20
@@ -186,12 +187,20 @@ def settle(frame: pd.DataFrame, kinds: dict[Any, str]) -> dict[Any, Quantity]:
     readings = {name: quantity.readings(frame[name]) for name, quantity in quantities.items()}
     for name, style in shown_styles(readings).items():
         quantities[name].learn(frame[name], readings[name], style)
-
-    # Where other numbers are true numbers, somebody has turned these into text, perhaps as ids.
-    if any(dtype.kind in "fiu" for dtype in frame.dtypes):
-        for name, of_column in readings.items():
-            texts = [cell for cell in of_column.cells if isinstance(cell, str) and cell]
-            if texts and kinds[name] == "number" and all(map(str.isdecimal, texts)):
-                message = f"column {name!r} is read as numbers, though they are held as text. "
-                warnings.warn(message + "If they are ids, name it in categorical", stacklevel=6)
+    _warn_of_possible_ids(readings)
     return quantities
+
+
+def _warn_of_possible_ids(table: dict[Any, Readings]) -> None:
+    """If only whole numbers are held as text, somebody may have meant them as ids."""
+    is_whole = {}
+    for name, readings in table.items():
+        texts = [cell for cell in readings.cells if isinstance(cell, str) and cell]
+        if texts and readings.kind == "number":
+            is_whole[name] = all(map(str.isdecimal, texts))
+    if is_whole and all(is_whole.values()):
+        warnings.warn(
+            f"{listed(list(is_whole))}: whole numbers are read as numbers, also when they are held "
+            "as text. If they are ids, name them in categorical",
+            stacklevel=7,
+        )
