@@ -56,7 +56,7 @@ def untidy_files(folder: Path) -> None:
     }
 
     print_header("The time, over that for the clean file", "file", "train", "predict")
-    model = folder / "m.tgbm"
+    model = str(folder / "m.tgbm")
     quick = ["--target=y", "--model=gbdt", "--set=n_estimators=2", "--set=n_combinations=0"]
     for title, (clean, untidy, style) in cases.items():
         y = rng.normal(size=len(clean))
