@@ -52,7 +52,7 @@ def offline_loss_of_three_classes(draw):
     (network, x), rng = draw(deepgbm(n_outputs=3)), draw(generators())
     n = len(x[0])
     batch = (x, rng.dirichlet(np.ones(3), n), rng.uniform(0.5, 2, n), rng.normal(size=(n, 2, DIM)))
-    emphasis = rng.uniform(0.5, 2, (2, DIM))
+    emphasis = rng.uniform(0.5, 2, (2, DIM)).astype(np.float32)
     return OfflineLoss(network, nn.SoftmaxLoss(), 0.4, emphasis), batch
 
 

@@ -6,7 +6,9 @@ import pytest
 
 import nn
 import tinygbm
+from gbcent.cat_nt import Support
 from tests.gradient_cases import CASES
+from tinygbm.losses import LossOnRows
 
 
 @pytest.mark.parametrize(
@@ -28,4 +30,5 @@ def test_every_layer_and_loss_has_a_gradient_test():
                     hasattr(cls, m) for m in ("backward", "gradient", "derivatives")
                 ):
                     found.add(cls)
-    assert found - {nn.Layer, nn.Loss, tinygbm.Loss} == set(CASES)
+    only_pass_them_on = {LossOnRows, Support}
+    assert found - {nn.Layer, nn.Loss, tinygbm.Loss} - only_pass_them_on == set(CASES)

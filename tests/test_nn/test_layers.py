@@ -112,7 +112,7 @@ def test_losses_stay_finite_and_right_at_huge_logits(dtype):
 
 def in_float32(x):
     if isinstance(x, tuple):
-        return tuple(map(in_float32, x))
+        return type(x)(*map(in_float32, x)) if hasattr(x, "_fields") else tuple(map(in_float32, x))
     return x.astype(np.float32) if isinstance(x, np.ndarray) else x
 
 

@@ -15,6 +15,7 @@ from numpy.testing import assert_allclose
 
 from distill import LeafRefit
 from tests.helpers import ROOT, output
+from tinygbm_lab.cli import main
 from tinygbm_lab.models import load_model
 
 FOLDER = ROOT / "tests" / "saved_models" / "v1"
@@ -99,3 +100,12 @@ def test_version_2_files_predict_and_learn_as_before(path, saved_again, tmp_path
     if "refitted" in expected:
         refitted = LeafRefit(model).partial_fit(X, expected["y"]).gbdt
         assert_allclose(output(refitted, X), expected["refitted"], atol=1e-5)
+
+
+def test_the_command_still_reads_an_empty_cell_of_an_older_model_as_a_gap(tmp_path):
+    X = pd.DataFrame(json.loads((MORE / "expected.json").read_text("utf-8"))["X"])
+    X.to_csv(tmp_path / "rows.csv", index=False)
+    path = MORE / "command.tgbm"
+    assert main(["predict", str(path), str(tmp_path / "rows.csv"), f"-o={tmp_path}/out.csv"]) == 0
+    expected = load_model(path).predict_proba(X.replace({"": None}))
+    assert_allclose(pd.read_csv(tmp_path / "out.csv").iloc[:, 1:], expected, atol=1e-5)

@@ -96,9 +96,12 @@ class ModelReader:
         return self._spellings.setdefault(chunk.attrs["path"], spelling).convert(chunk, quantities)
 
     def _features_of(self, rows: pd.DataFrame) -> pd.DataFrame:
-        return rows[[heading for heading in self.names if heading in rows]].rename(
-            columns=self.names
-        )
+        present = [heading for heading in self.names if heading in rows]
+        X = rows[present].rename(columns=self.names)
+        for name, vocabulary in self.model.reader_.categorical.items():
+            if name in X and not vocabulary.blank_is_a_gap:  # in a file, it always is
+                X[name] = X[name].astype(object).where(X[name] != "", None)
+        return X
 
 
 def _require_known_classes(y: Any, classes: list[Any], path: str) -> None:

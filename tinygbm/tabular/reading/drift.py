@@ -24,7 +24,7 @@ GATHERED = 50  # single records
 MARGIN = 3.0  # times the width of a column's range
 DECADE = 10 * 365 * 86_400  # later rows have later dates, so those get this much more
 RAREST = 0.005  # no oddity is expected less often than this
-UNLIKELY = np.log(10_000)
+UNLIKELY = np.log(10_000_000)
 
 
 class Usual(NamedTuple):
@@ -139,6 +139,8 @@ def _share_empty(parts: list[Field], gap_id: int) -> float:
 def _is_far_more(share: float, usual: float, n_rows: int) -> bool:
     """Whether the share is over halfway from the usual one to all, and chance hardly gives that."""
     if share <= (1 + usual) / 2:
+        return False
+    if usual > 0.5 and share < 1:  # a column that is seldom filled has its quiet spells
         return False
     # The chance of such a share is at most e^(−rows × divergence), which is Chernoff's bound.
     usual = max(usual, RAREST)

@@ -86,6 +86,7 @@ class Vocabulary:
 
     separator: str | None = None  # set if the column is multi-valued
     ids: dict[str | None, int] = field(default_factory=dict)
+    blank_is_a_gap: bool = True  # or else the empty text is a value like any other
 
     # For each plain form, the known values that have it but are spelt otherwise. Made when needed.
     _by_form: dict[str, list[str]] | None = field(default=None, repr=False, compare=False)
@@ -95,7 +96,7 @@ class Vocabulary:
 
     def spelt(self, value: Any) -> str | None:
         """The known value that this one is, or else its own text."""
-        if type(value) is str and value in self.ids:
+        if type(value) is str and (value in self.ids or not (value or self.blank_is_a_gap)):
             return value
         text = id_text(value)
         if text in self.ids or not self.ids:

@@ -83,6 +83,7 @@ def _vocabulary_state(vocabulary: Vocabulary) -> State:
     return {
         "separator": vocabulary.separator,
         "are_words": isinstance(vocabulary, Words),
+        "blank_is_a_gap": vocabulary.blank_is_a_gap,
         "values": list(vocabulary.ids),
     }
 
@@ -93,4 +94,5 @@ def _read_vocabulary(section: Section) -> Vocabulary:
     values = section.items("values", str, NoneType)
     ids = {value: position for position, value in enumerate(values)}
     section.require(len(ids) == len(values), "lists a value twice")
-    return Words(separator, ids) if section.flag("are_words") else Vocabulary(separator, ids)
+    kind = Words if section.flag("are_words") else Vocabulary
+    return kind(separator, ids, section.flag("blank_is_a_gap"))

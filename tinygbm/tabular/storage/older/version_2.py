@@ -59,7 +59,7 @@ def _with_schemas(reader: State, origin: State) -> State:
         name = column["name"]
         calendar = column.pop("calendar")
         if column["as_category"] is not None:
-            column["as_category"]["are_words"] = False
+            column["as_category"] |= {"are_words": False, "blank_is_a_gap": False}
         if column["as_number"] is None:
             continue
 
