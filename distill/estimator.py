@@ -128,7 +128,7 @@ class DeepGBM(DeepGBMParameters, NetworkEstimator):
         names = pd.Index([*self.reader_.names, BASELINE])
         in_order = np.concatenate([self._by_column(values[..., :-1]), values[..., -1:]], axis=-1)
         frames = [pd.DataFrame(output, index, names) for output in in_order]
-        return self.side_by_side(frames, "column")
+        return self.with_trend(self.side_by_side(frames, "column"), rows)
 
     @property
     def feature_importances_(self) -> Floats:
@@ -161,7 +161,9 @@ class DeepGBM(DeepGBMParameters, NetworkEstimator):
 
     def _fitted_teacher(self, model: TreeModel, classes: Any, stage: str) -> GBDT:
         history = [step for step in self.steps_ if step.stage == stage]
-        return copy.copy(self._teacher()).adopt(model, self.reader_, classes, history)
+        teacher = copy.copy(self._teacher()).adopt(model, self.reader_, classes, history)
+        teacher.trend_ = self.trend_
+        return teacher
 
     @property
     def stages_(self) -> pd.DataFrame:

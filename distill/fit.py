@@ -22,7 +22,7 @@ from distill.deepgbm import DeepGBMNetwork, OfflineBatch, OfflineLoss, beta_at
 from distill.departures.halfway import keeping_a_share
 from distill.departures.made_up import MadeUpRows
 from distill.departures.passes import several_passes
-from distill.departures.ramps import ramps
+from distill.departures.ramps import with_ramps
 from distill.gbdt2nn import GBDT2NN, GroupNetwork
 from distill.groups import Group, group_trees
 from distill.inputs import Inputs, standardised
@@ -120,9 +120,10 @@ def embed_leaves(
     dim = max(settings.leaf_embedding_dim, scale.n_outputs)  # G must hold every class's score
 
     # How to make a student's inputs from x: give each feature mean 0 and variance 1.
-    recipes = standardised(x, bounded=teacher.encoder.of_categories(x.shape[1]))
     if settings.n_ramps > 0:  # our addition: the trees' thresholds, as further inputs
-        recipes = np.concatenate([recipes, ramps(forest, x, settings.n_ramps)])
+        recipes = with_ramps(forest, x, settings.n_ramps)
+    else:
+        recipes = standardised(x, bounded=teacher.encoder.of_categories(x.shape[1]))
 
     leaf_embeddings = []
     G = []

@@ -17,7 +17,7 @@ from tinygbm.runtime import Floats, Ints, Records, kernel
 
 __all__ = ["Inputs", "standardised"]
 
-REACH = 10.0  # in standard deviations: enough to follow a trend, and too little for a wild value
+REACH = 10.0  # in standard deviations: a wild value goes no further
 HUGE = 1e100  # the square of a larger number might overflow
 
 
@@ -41,8 +41,8 @@ def standardised(X: Floats, bounded: Container[int] = ()) -> Records:
 
     A feature that has missing values gets a second recipe, for a flag that marks them.
 
-    bounded: the features to hold within the range that they have in X. These are the ones made from
-    categories. An unseen id has the count 0, which may lie far below that of any known one.
+    bounded: the features to hold within the range that they have in X. Those made from categories
+    need that: an unseen id has the count 0, which may lie far below that of any known one.
     """
     inputs = []
     for feature in range(X.shape[1]):

@@ -66,9 +66,8 @@ class DeepGBMSettings(DeepGBMParameters):
         if self.beta == 0:  # made-up rows are the teacher's voice
             settled.made_up_rows = 0
         if self.largest_batch is None:
-            # Small batches learn more from each row, and large ones take less time. In time order,
-            # training may stop after an epoch or two, so those epochs need their steps.
-            settled.largest_batch = 256 if len(train) < MANY_ROWS or train.in_time_order else 512
+            # Small batches learn more from each row, and large ones take less time.
+            settled.largest_batch = 256 if len(train) < MANY_ROWS else train.order.largest_batch
         return settled
 
     def for_refit(self, first: DeepGBMModel, split: Split[Rows], run: Run) -> "DeepGBMSettings":

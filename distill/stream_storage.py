@@ -31,7 +31,7 @@ def read_statistics(section: Section, encoder: Encoder) -> RunningStatistics:
     section.require(len(sections) == len(encoder.lookups), "needs sums for each of the lookups")
     for saved, lookup in zip(sections, statistics.lookups, strict=True):
         keys = saved.array("keys", np.uint64, None).tolist()
-        sums = saved.array("sums", np.float64, len(keys), lookup.sums.shape[1])
+        sums = saved.array("sums", np.float64, len(keys), *lookup.sums.shape[1:])
         lookup.sums = np.concatenate([lookup.sums, sums])  # after slot 0, which stays empty
         lookup.slots = {key: slot for slot, key in enumerate(keys, 1)}
     return statistics

@@ -78,7 +78,9 @@ class GBCENT(GBCENTParameters, FactorEstimator, LookingInside):
             raise ValueError("recommend ranks by one score, so it needs a regressor or two classes")
         require_count(k)
         with threads(self.n_jobs):
-            return recommend(self.model_, self.reader_, self.sides(), users, items, k, seen)
+            return recommend(
+                self.model_, self.reader_, self.sides(), users, items, k, seen, self.trend_
+            )
 
 
 @documented

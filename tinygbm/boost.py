@@ -121,7 +121,7 @@ class Validation:
         loss = self.loss.mean(self.scores)
         if metric is None:
             return loss, math.nan
-        return loss, metric.of_scores(self.rows.y, self.scores, self.link, self.rows.weight)
+        return loss, metric.of_scores(self.rows, self.scores, self.link)
 
 
 def hasty_loss(train: Rows, valid: Rows, settings: GBDTSettings, run: Run) -> float:

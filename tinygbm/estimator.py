@@ -1,6 +1,5 @@
 """The GBDT as an estimator: from a user's parameters to `fit_gbdt`, and to the ways to look in."""
 
-import warnings
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -9,6 +8,7 @@ import pandas as pd
 
 from tinygbm.explain.columns import ColumnView
 from tinygbm.fit import GBDTSettings, fit_gbdt
+from tinygbm.losses import Loss, suitable_loss
 from tinygbm.model import TreeModel
 from tinygbm.parameters import GBDTParameters
 from tinygbm.runtime import Floats, Ints, threads
@@ -21,11 +21,10 @@ from tinygbm.tabular.options import like, values_of
 from tinygbm.tabular.reading.schema import FrameReader
 from tinygbm.tabular.reading.tables import Table, column_names, named_columns
 from tinygbm.tabular.refit import fit_and_refit
-from tinygbm.tabular.rows import Rows
+from tinygbm.tabular.rows import Name, Rows
 from tinygbm.tabular.run import Run
 from tinygbm.tabular.storage.section import Section, State
 
-TINY_WEIGHT = 0.01
 PARAMETERS_OF_LOSSES = {"alpha": "quantile", "huber_delta": "huber", "tweedie_power": "tweedie"}
 
 
@@ -56,22 +55,21 @@ class GBDT(GBDTParameters, Estimator):
 
     def settings(self, split: Split[Rows]) -> GBDTSettings:
         """The parameters as `fit_gbdt` takes them."""
-        self._warn_of_tiny_weights(split.train)
-        self._warn_of_idle_parameters()
+        self._refuse_idle_parameters()
         return GBDTSettings(**values_of(self, GBDTParameters), encodings=self.category_encoding)
 
-    def _warn_of_tiny_weights(self, rows: Rows) -> None:
-        if rows.weight is not None and rows.weight.mean() < TINY_WEIGHT and self.reg_lambda != 0:
-            warnings.warn(
-                "sample_weight is so small that reg_lambda outweighs the rows: "
-                "scale it to a mean near 1",
-                stacklevel=7,
-            )
-
-    def _warn_of_idle_parameters(self) -> None:
+    def _refuse_idle_parameters(self) -> None:
         for name, loss in PARAMETERS_OF_LOSSES.items():
             if self.loss != loss and getattr(self, name) != getattr(GBDT, name):
-                warnings.warn(f'{name} has no effect without loss="{loss}"', stacklevel=7)
+                hint = " XGBoost's alpha, an L1 penalty, is another thing." * (name == "alpha")
+                raise ValueError(f'{name} needs loss="{loss}": set that, or leave it out.{hint}')
+
+    def target_loss(self, rows: Rows) -> Loss:
+        settings = self.settings(Split(rows)).for_rows(rows, None)
+        return suitable_loss(settings.loss, rows)
+
+    def follows_trends_in(self, column: Name) -> bool:
+        return not (self.monotone_constraints or {}).get(column)
 
     def wants_validation(self) -> bool:
         return self.early_stopping_rounds is not None
@@ -114,7 +112,7 @@ class GBDT(GBDTParameters, Estimator):
         index = X.index if isinstance(X, pd.DataFrame) else None
         with threads(self.n_jobs):
             frames = self._view().shap_frames(rows, index)
-        return self.side_by_side(frames, "column")
+        return self.with_trend(self.side_by_side(frames, "column"), rows)
 
     def trees_to_dataframe(self) -> pd.DataFrame:
         """Every node of every tree. Values include the learning rate."""

@@ -7,10 +7,13 @@ All three training functions of this project take the same arguments:
     run             the random generator `run.rng`, the progress bars, and the rule for stopping
 """
 
+from dataclasses import replace
+
 from tinygbm.boost import boost
 from tinygbm.categories.encodings import encode_training
 from tinygbm.categories.keys import NO_COMBINATIONS
-from tinygbm.categories.search import choose_combinations
+from tinygbm.categories.search import choose_combinations, choose_encodings
+from tinygbm.departures.balance import NEED_BALANCE, balancing_step
 from tinygbm.departures.pair_search import choose_pairs
 from tinygbm.departures.pairs import with_pairs
 from tinygbm.model import GBDTFit, TreeModel
@@ -24,6 +27,7 @@ __all__ = ["GBDTFit", "GBDTSettings", "fit_gbdt"]
 def fit_gbdt(train: Rows, valid: Rows | None, settings: GBDTSettings, run: Run) -> GBDTFit:
     """Fit boosted trees. The validation rows, if there are any, decide when to stop."""
     settings = settings.for_rows(train, valid)  # fills in the defaults that suit the table
+    settings.encodings = settings.encodings or choose_encodings(train, valid, settings, run)
 
     combinations = NO_COMBINATIONS
     if settings.n_combinations > 0:  # our addition: columns such as airport and hour, joined as one
@@ -42,5 +46,10 @@ def fit_gbdt(train: Rows, valid: Rows | None, settings: GBDTSettings, run: Run) 
     encoded_valid = None if valid is None else encoder.encode(valid)
     forest = boost(encoded_train, encoded_valid, settings, run)
 
+    step = 0.0
+    if isinstance(settings.loss, NEED_BALANCE):  # our addition, for totals and for quantiles
+        step = balancing_step(forest, encoded_train, encoded_valid, settings.loss, settings.step)
+        forest = replace(forest, start=forest.start + step)
+
     link = settings.loss_for(train).link  # how a raw score becomes a prediction
-    return GBDTFit(TreeModel(encoder, forest, link, settings.learning_rate), x)
+    return GBDTFit(TreeModel(encoder, forest, link, settings.learning_rate, step=step), x)

@@ -1,6 +1,6 @@
 """A fitted GBDT."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from tinygbm.categories.encodings import Encoder
@@ -17,6 +17,8 @@ class TreeModel:
     forest: Forest
     link: str  # how a raw score becomes a prediction
     learning_rate: float  # the leaves' values are already multiplied by it
+    # By how much `departures.balance` moved the forest's start. Only a refit needs to know.
+    step: float = field(default=0.0, kw_only=True)
 
     def scores(self, rows: Rows) -> Floats:
         """The raw scores of new rows: (outputs, rows)."""
@@ -32,3 +34,6 @@ class GBDTFit(NamedTuple):
 
     model: TreeModel
     x: Floats  # the training rows exactly as the trees saw them: (rows, features)
+
+    def scores(self, rows: Rows) -> Floats:
+        return self.model.scores(rows)

@@ -90,7 +90,8 @@ class GBDTParameters:
     min_child_samples: int | Auto = whole(
         None,
         0,
-        about="The fewest rows in a leaf. `None` is 10, or a tenth of the rows if that is fewer.",
+        about="The fewest rows in a leaf. `None` is 10, or for an outer quantile enough to have "
+        "two beyond it, but at most a tenth of the rows.",
     )
     min_child_weight: float = real(
         0.001,
@@ -127,7 +128,7 @@ class GBDTParameters:
         None,
         0,
         about="The most sums and differences of two numbers to add as further features. `None` "
-        "is 12 in an open-ended fit, and otherwise 0.",
+        "is 12 in an open-ended fit whose rows are not in time order, and otherwise 0.",
     )
     shared_splits: bool | Auto = flag(
         None,

@@ -48,19 +48,22 @@ class GBDTSettings(GBDTParameters):
     encodings: the estimator's `category_encoding`.
     rules: what one tree may look like, as `grow` takes it, in place of `num_leaves` and its kin.
     combinations, pairs: the ones to use, in place of a search for them.
+    step: by how much to move a quantile, if there are no validation rows to show that.
     """
 
     encodings: str | Sequence[str] | Auto = option(
         None,
         f"some of {ENCODINGS}",
         _are_encodings,
-        about='How categories become numbers: one or more of `"mean"`, `"ordered"`, '
-        '`"detrended"`, `"count"` and `"binary"`. `None` is `("mean", "count")`, or '
-        '`("detrended", "count")` with `validation="tail"`.',
+        about='How categories become numbers: one or more of `"mean"`, `"ordered"`, `"count"`, '
+        '`"one-hot"` and `"binary"`, or for rows in time order `"detrended"`, `"recent"`, '
+        '`"early"`, `"share"` and `"id"`. `None` is the first, third and fourth, or in time order '
+        "some of the last five.",
     )
     rules: Rules | Auto = None
     combinations: Combinations | None = None
     pairs: list[Pair] | None = None
+    step: float = 0.0
 
     def __post_init__(self) -> None:
         check_options(self)
@@ -80,15 +83,14 @@ class GBDTSettings(GBDTParameters):
         has_many_rounds = settled.n_estimators >= OPEN_ENDED_ROUNDS
         open_ended = stops_early and has_many_rounds and self.rules is None
         settled.rules = self.rules or self._rules_for(train, open_ended)
-        settled.n_pairs = _given(self.n_pairs, 12 if open_ended else 0)
+        settled.n_pairs = _given(self.n_pairs, train.order.n_pairs if open_ended else 0)
         has_many_classes = train.n_classes > FEW_CLASSES
         is_wanted = _given(self.shared_splits, open_ended and has_many_classes)
         settled.shared_splits = is_wanted and train.n_outputs > 1
 
         settled.learning_rate = self.learning_rate or settled._usual_rate(train)
         settled.colsample_bytree = self.colsample_bytree or _usual_colsample(train, open_ended)
-        encodings = self.encodings or ("detrended" if train.in_time_order else "mean", "count")
-        settled.encodings = [encodings] if isinstance(encodings, str) else encodings
+        settled.encodings = [self.encodings] if isinstance(self.encodings, str) else self.encodings
         settled.loss = self._named_loss(train) if isinstance(self.loss, str) else self.loss
 
         # Refuse before any work is done.
@@ -106,19 +108,21 @@ class GBDTSettings(GBDTParameters):
     def like(self, model: TreeModel, split: Split[Rows], run: Run) -> "GBDTSettings":
         """The settings of a first fit, with the number of rounds and the features that it chose."""
         n_rounds = model.forest.n_rounds
-        if split.train.in_time_order:
-            # When the last rows differ from the earlier ones, early stopping ends too soon. The
-            # refit learns those last rows too, so it also grows the rounds that were dropped.
-            n_rounds = run.stages["trees"].step
+        n_dropped = run.stages["trees"].step - n_rounds
         return replace(
             self.for_rows(split.train, split.valid),
-            n_estimators=n_rounds,
+            n_estimators=n_rounds + int(split.train.order.extra_rounds * n_dropped),
+            encodings=self.encodings or model.encoder.encodings_among(split.train.order.encodings),
             combinations=model.encoder.combinations,
             pairs=model.encoder.pairs,
+            step=model.step,
         )
 
     def _rules_for(self, train: Rows, open_ended: bool) -> Rules:
-        min_child_samples = _given(self.min_child_samples, min(10, len(train) // 10))
+        usual_rows = 10
+        if self.loss == "quantile":  # a leaf needs two rows beyond its quantile to find that
+            usual_rows = max(usual_rows, round(2 / min(self.alpha, 1 - self.alpha)))
+        min_child_samples = _given(self.min_child_samples, min(usual_rows, len(train) // 10))
         # λ competes with h. With many classes most probabilities are near 0, and so are their h.
         usual_lambda = 1.0 if train.n_outputs > 1 else 5.0
         return Rules(
@@ -186,9 +190,8 @@ def _given(value: T | None, default: T) -> T:
 
 
 def _usual_colsample(train: Rows, open_ended: bool) -> float:
-    """The features that are made from categories overlap, so a tree needs only some of them."""
     if train.fields:
-        return 0.3
+        return train.order.colsample
     return 0.6 if open_ended else 1.0
 
 

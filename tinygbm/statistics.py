@@ -12,7 +12,6 @@ folds. The folds are ten equal parts of the training rows.
 What the trees get is how far that mean lies above the overall mean, so an unseen id gets 0.
 """
 
-import copy
 from typing import NamedTuple
 
 import numpy as np
@@ -136,37 +135,6 @@ class Targets:
         prior = self._blind_prior(ordered)
         visible = self._visible(groups, owners, ordered)
         return shrunk_excess(visible.totals, visible.weight, prior[:, owners])
-
-    def detrended(self) -> "Targets":
-        """A copy in which each target has the mean of the recent rows taken off.
-
-        Where prices rise, a street's plain mean tells more about when its houses were sold than
-        about the street.
-        """
-        weighted = self.weighted - self.weights * self._recent_means()
-        is_rounding = np.abs(weighted) <= 1e-9 * np.abs(self.weighted)
-        weighted[is_rounding] = 0
-
-        detrended = copy.copy(self)
-        detrended.weighted = weighted
-        detrended.priors = {}
-        return detrended
-
-    def _recent_means(self) -> Floats:
-        """The mean target in a window that ends at each row: (outputs, rows).
-
-        The window holds a tenth of the rows.
-        """
-        window = len(self.weights) // N_FOLDS + 1
-        order = np.argsort(self.position)
-        weights_and_targets = np.vstack([self.weights, self.weighted])[:, order]
-        # The sum over a window is the difference between two running sums.
-        sums = weights_and_targets.cumsum(axis=1)
-        sums[:, window:] -= sums[:, :-window].copy()
-        weight = sums[0]
-        totals = sums[1:]
-        means = totals / np.maximum(weight, TINY_WEIGHT)
-        return means[:, self.position]
 
     def _blind_prior(self, ordered: bool) -> Floats:
         """The overall mean, which is also taken without the row itself: (outputs, rows)."""

@@ -3,7 +3,7 @@
 import numpy as np
 
 from tinygbm.bin import N_BINS
-from tinygbm.categories.encodings import Encoder, Evidence, Lookup
+from tinygbm.categories.encodings import Encoder, Evidence, Lookup, n_memories
 from tinygbm.categories.keys import KINDS_OF_PART, KeyMaker, Part
 from tinygbm.departures.pairs import Pair
 from tinygbm.model import TreeModel
@@ -112,7 +112,7 @@ def _read_evidence(section: Section, lookups: list[Lookup]) -> Evidence:
     sections = section.sections("lookups")
     section.require(len(sections) == len(lookups), "needs weights for each of the lookups")
     weights = [
-        saved.array("weights", np.float64, len(lookup.keys) + 1)
+        saved.array("weights", np.float64, n_memories(lookup.names), len(lookup.keys) + 1)
         for saved, lookup in zip(sections, lookups, strict=True)
     ]
     codes = section.array("codes", np.float64, None, None)

@@ -104,6 +104,7 @@ class LeafRefit:
         settings = GBDTSettings(**values_of(gbdt, GBDTParameters)).for_rows(rows, None)
         with threads(gbdt.n_jobs):
             gbdt.model_.forest = refit_leaves(gbdt.model_, rows, settings, self.decay)
+        gbdt.trend_ = None if gbdt.trend_ is None else gbdt.trend_.after(rows)
         return self
 
     def predict(self, X: Any) -> Any:

@@ -35,8 +35,8 @@ def refit_leaves(model: TreeModel, rows: Rows, settings: GBDTSettings, decay: fl
     for first_of_round in range(0, forest.n_trees, n_outputs):
         raw = scores.reshape(y.shape)
         g, h = loss.derivatives(y, raw)
-        g = np.atleast_2d(g * rows.weights)
-        h = np.atleast_2d(h * rows.weights)
+        g = np.atleast_2d(g * rows.relative_weights)
+        h = np.atleast_2d(h * rows.relative_weights)
         for output in range(n_outputs):
             tree = trees[first_of_round + output]
             leaf_of_row = leaves[:, first_of_round + output]
@@ -49,7 +49,9 @@ def refit_leaves(model: TreeModel, rows: Rows, settings: GBDTSettings, decay: fl
             reached = H > rules.min_child_weight  # noqa: SIM300
             if loss.refits_leaves:
                 ends = Leaves(leaf_of_row, len(nodes))
-                steps = own_steps(loss, y, raw, rows.weights, ends, rules.reg_lambda)[reached]
+                steps = own_steps(loss, y, raw, rows.relative_weights, ends, rules.reg_lambda)[
+                    reached
+                ]
             else:
                 steps = -G[reached] / (H[reached] + rules.reg_lambda)
             fresh[reached] = model.learning_rate * steps

@@ -4,18 +4,27 @@ An MLP is slow to learn the sharp step that a tree makes with one split. So each
 as several *ramps*. A ramp is flat, rises by 1 between two neighbouring thresholds of the teacher,
 and is flat again. By adding up ramps, a single dense layer can draw any line that bends at those
 thresholds. The ramps are fixed inputs: no tree is consulted to compute them.
+
+The feature itself becomes one long ramp, from its lowest training value to its highest. Beyond
+those a tree's answer stays as it is, and so does the network's, which might else run wild.
 """
 
 from itertools import pairwise
 
 import numpy as np
 
-from distill.inputs import HUGE, INPUT, Recipe, ordinary
+from distill.inputs import HUGE, INPUT, Recipe, ordinary, standardised
 from tinygbm.predict import Forest
 from tinygbm.runtime import Floats, Records
 from tinygbm.tree import LEAF
 
-__all__ = ["ramps"]
+__all__ = ["ramps", "with_ramps"]
+
+
+def with_ramps(forest: Forest, X: Floats, n_ramps: int) -> Records:
+    """The recipes of all the inputs."""
+    whole_features = standardised(X, bounded=range(X.shape[1]))
+    return np.concatenate([whole_features, ramps(forest, X, n_ramps)])
 
 
 def ramps(forest: Forest, X: Floats, n_ramps: int) -> Records:

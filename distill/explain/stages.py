@@ -50,7 +50,7 @@ def measuring_stages(fit: Fit) -> Fit:
 def _as_in_training(model: DeepGBMModel, train: Rows, settings: DeepGBMSettings) -> Floats:
     """The teacher's features of the training rows. None of them may see its own target."""
     encoder = model.teacher.encoder
-    encodings = settings.teacher.for_rows(train, None).encodings
+    encodings = settings.teacher.for_rows(train, None).encodings or train.order.encodings[0]
     _, x = encode_training(train, encoder.combinations, encodings, np.random.default_rng(0))
     return with_pairs(x, encoder.pairs)
 

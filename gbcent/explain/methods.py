@@ -22,7 +22,7 @@ class LookingInside(Estimator):
         columns = pd.Index(term_names(list(self.reader_.categorical)))
         with threads(self.n_jobs):
             frames = [pd.DataFrame(terms(model, rows), index, columns) for model in self.models_]
-        return self.side_by_side(frames, "term")
+        return self.with_trend(self.side_by_side(frames, "term"), rows)
 
     def tree_to_text(self, column: Name | None = None, value: Any = None, label: Any = None) -> str:
         """The tree of one category, such as ("userId", 7), as nested if and else.

@@ -34,7 +34,9 @@ from tinygbm.tabular.estimator.update import undone_on_failure
 from tinygbm.tabular.options import check_options, columns, like, option, values_of
 from tinygbm.tabular.ranking import ndcg, recall
 from tinygbm.tabular.reading.lists import on_frames, require_count
+from tinygbm.tabular.reading.order import time_order
 from tinygbm.tabular.reading.schema import FrameReader
+from tinygbm.tabular.reading.tables import named_columns
 from tinygbm.tabular.refit import fit_and_refit
 from tinygbm.tabular.rows import Name, Rows
 from tinygbm.tabular.run import Run
@@ -59,11 +61,12 @@ class Ranker(RankerParameters, WithSides, LookingInside):
     item: Sequence[Name] | None = columns(
         about="The columns that describe the item, read as categories. The first is the item's id."
     )
-    validation: str = like(
+    validation: str | None = like(
         WithSides,
         "validation",
         about='Which clicks are held out. `"random"` draws them at random. `"tail"` says that '
-        "the rows are in time order, and holds out each user's latest.",
+        "the rows are in time order, and holds out each user's latest. `None` is that if "
+        "there is a `time`.",
     )
     validation_fraction: float = like(
         WithSides,
@@ -95,6 +98,10 @@ class Ranker(RankerParameters, WithSides, LookingInside):
         check_options(self)
         frame = _clicks_frame(clicks, y)
         frame, counts = usable_clicks(frame, keys_of(self, frame), sample_weight)
+        if self.time is not None:
+            named_columns("time", [self.time], list(frame.columns))
+            order = time_order(frame[self.time])
+            frame, counts = frame.iloc[order], counts[order]
         reader, names = choose_columns(self, frame)
         log = ClickLog(*read_clicks(frame, counts, reader, names))
 
@@ -102,7 +109,7 @@ class Ranker(RankerParameters, WithSides, LookingInside):
         run = Run(self.seed(), self.verbose)
         with threads(self.n_jobs), noting_compilation(run.shown):
             model = new_ranker(log, settings, run.rng)
-            latest = self.validation == "tail"
+            latest = self.validation == "tail" or (self.time is not None and not self.validation)
             split = hold_out_pairs(log.pairs, self.validation_fraction, latest, run.rng, self.refit)
             fit_and_refit(partial(fit_ranker, model), split, settings, run)
         return self.become_fitted([model], reader, None, run.history)

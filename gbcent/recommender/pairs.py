@@ -19,6 +19,7 @@ from tinygbm.bin import to_bins
 from tinygbm.predict import descend, walk
 from tinygbm.runtime import Floats, Ints, Records, share, team_kernel, thread_count
 from tinygbm.tabular.rows import Rows
+from tinygbm.tabular.trend import Trend
 
 BLOCK_PAIRS = 2**19
 MAX_BLOCK_USERS = 4096
@@ -59,16 +60,23 @@ class Best(NamedTuple):
     scores: Floats  # raw
 
 
-def best_items(model: GBCENTModel, users: Rows, items: Rows, k: int, seen: Ints) -> Best:
+def best_items(
+    model: GBCENTModel, users: Rows, items: Rows, k: int, seen: Ints, trend: Trend | None = None
+) -> Best:
     """Up to k items for each user, both by their positions.
 
     seen: user × len(items) + item for each pair to leave out, in rising order.
     """
 
-    def user_half(block: Ints) -> Half:
-        return half_of(model, users.take(block), is_user=True)
+    def with_trend(rows: Rows, is_user: bool) -> Half:
+        """The half that lacks the time gets 0 from the trend."""
+        half = half_of(model, rows, is_user)
+        return half if trend is None else half._replace(alone=half.alone + trend.of_rows(rows))
 
-    item_half = half_of(model, items, is_user=False)
+    def user_half(block: Ints) -> Half:
+        return with_trend(users.take(block), is_user=True)
+
+    item_half = with_trend(items, is_user=False)
     return best_by_blocks(user_half, len(users), item_half, model.trees, k, seen)
 
 

@@ -11,10 +11,18 @@ from gbcent.recommender.pairs import Best, best_items
 from gbcent.recommender.reading.catalogue import Catalogue, as_frame, pair_codes, share_columns
 from tinygbm.tabular.links import TO_MEAN
 from tinygbm.tabular.reading.schema import FrameReader
+from tinygbm.tabular.trend import Trend
 
 
 def recommend(
-    model: GBCENTModel, reader: FrameReader, sides: Sides, users: Any, items: Any, k: int, seen: Any
+    model: GBCENTModel,
+    reader: FrameReader,
+    sides: Sides,
+    users: Any,
+    items: Any,
+    k: int,
+    seen: Any,
+    trend: Trend | None,
 ) -> pd.DataFrame:
     """See the estimator's method of this name."""
     user_frame = as_frame(users, "users")
@@ -29,7 +37,7 @@ def recommend(
 
     user_rows = all_users.read(reader, user_columns)
     item_rows = all_items.read(reader, item_columns)
-    best = best_items(model, user_rows, item_rows, k, left_out)
+    best = best_items(model, user_rows, item_rows, k, left_out, trend)
     return best_as_frame(
         best._replace(scores=TO_MEAN[model.link](best.scores)), all_users, all_items
     )

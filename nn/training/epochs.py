@@ -109,5 +109,5 @@ class Trainer:
     def _score(self, valid: Rows, scores: Floats) -> float:
         """What the run wants to know besides the loss, such as the AUC."""
         if self.run.metric is not None:
-            return self.run.metric.of_scores(valid.y, scores, self.model.link, valid.weight)
+            return self.run.metric.of_scores(valid, scores, self.model.link)
         return math.nan if self.run.watched is None else self.run.watched(valid, scores)

@@ -5,29 +5,42 @@ rows into groups. It then adds some of these features, by the row's group:
 
     "mean"       the group's mean target; a training row sees the other folds only
     "ordered"    the same, but a training row sees earlier rows only (the DeepGBM paper's way)
-    "detrended"  as "ordered", with each target measured from the level of its own time
     "count"      the log of the group's number of rows
+    "one-hot"    a feature for each group, which is 1 for its own rows. It is only for a column with
+                 few values, and there it takes the place of all the others
     "binary"     the binary digits of the group's number (also in the DeepGBM paper)
+
+These are for rows in time order, where a training row sees only the `past`:
+
+    "detrended"  the mean target, with each target measured from the level of its own time
+    "recent"     the same, mainly of the group's latest rows
+    "early"      the same, of its first rows only. After those it never moves
+    "share"      the group's share of all the rows, on a log scale
+    "id"         the group's number, in the order of their first rows
 
 A multi-valued cell is in several groups, and gets the average of their features. So what is
 encoded is an *entry*: one value of one cell. In most columns, entries and rows are the same.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cache, cached_property
 from itertools import chain
 from typing import NamedTuple
 
 import numpy as np
 
 from tinygbm.categories.keys import Combination, Combinations, KeyMaker, Part, as_positions
+from tinygbm.categories.past import MEMORIES, Past
 from tinygbm.departures.pairs import Pair, with_pairs
 from tinygbm.runtime import Floats, Ints, kernel
 from tinygbm.statistics import N_FOLDS, Targets
 from tinygbm.tabular.rows import Field, Rows
 
-ENCODINGS = ("mean", "ordered", "detrended", "count", "binary")
+ENCODINGS = ("mean", "ordered", "count", "one-hot", "binary", *MEMORIES, "share", "id")
+FEW_GROUPS = 8  # the most that get a feature each
+MOST_IDS = 254  # a feature has no more bins. Later groups share the 0 of the unseen ones
+PER_MILLION = 1e6
 FEW_ROWS = 64
 ENCODED_CLASSES = 10  # a mean for each of many classes would make the matrix far too wide
 
@@ -73,7 +86,9 @@ def _columns_of(features: Floats, known: Ints, keys: Ints) -> Floats:
 class Evidence(NamedTuple):
     """What stands behind the means. New rows can be weighed against it: see `running`."""
 
-    weights: list[Floats]  # for each lookup, of each group's rows, and a last 0 for unseen groups
+    # For each lookup, what each group's rows weigh: (memories, groups + 1). The first line is for
+    # means of all the rows. The last column, for unseen groups, is 0.
+    weights: list[Floats]
     n_rows: int
     mean_weight: float  # of a row. It is the unit of `weights`
     level: Floats  # the usual target, or in time order that of the last rows: (outputs,)
@@ -120,6 +135,11 @@ class Encoder:
         x = _side_by_side(rows, blocks) if blocks else rows.numbers
         return with_pairs(x, self.pairs) if self.pairs else x
 
+    def encodings_among(self, choices: Sequence[Sequence[str]]) -> Sequence[str]:
+        """The choice with which this encoder was made: the shortest that has all its features."""
+        used = {name.partition(" ")[0] for lookup in self.lookups for name in lookup.names}
+        return min((choice for choice in choices if used <= set(choice)), key=len)
+
     def of_categories(self, n_features: int) -> range:
         """Which features are made from categories. The numbers come before, and the pairs after."""
         stop = n_features - len(self.pairs)
@@ -149,6 +169,7 @@ class Block(NamedTuple):
 
     of_groups: Floats  # for new rows: (features, groups)
     of_entries: Floats  # for the training rows: (features, entries)
+    weights: Floats | None = None  # of the rows behind a mean of the past: (groups,)
 
 
 def encode_training(
@@ -161,10 +182,8 @@ def encode_training(
 
     codes = class_codes(rows)
     y = averaged_targets(rows, codes)
-    plain_targets = Targets(y, rows.weights, rows.in_time_order, rng, rows.groups)
-    targets = dict.fromkeys(encodings, plain_targets)
-    if "detrended" in targets:
-        targets["detrended"] = plain_targets.detrended()
+    targets = Targets(y, rows.weights, rows.in_time_order, rng, rows.groups)
+    past = cache(lambda: Past(y, rows))  # made on its first use
 
     single_fields: list[Combination] = [(Part("field", j),) for j in range(len(rows.fields))]
     all_keys = chain(_keys_of_fields(rows), _keys_of_combinations(rows, combinations))
@@ -174,11 +193,11 @@ def encode_training(
     for combination, keys in zip(single_fields + combinations.chosen, all_keys, strict=True):
         distinct, groups = np.unique(keys, return_inverse=True)
         grouped = Grouped(combination, distinct, groups, owners_of(combination, rows))
-        blocks = [_encode(grouped, encoding, targets[encoding]) for encoding in encodings]
-        lookups.append(_lookup(grouped, encodings, blocks))
-        training_blocks.append(np.concatenate([block.of_entries for block in blocks]))
-        weights = np.bincount(groups, plain_targets.weights[grouped.owners], len(distinct) + 1)
-        group_weights.append(weights.astype(np.float64))
+        suitable = _suitable(encodings, grouped, rows)
+        blocks = {name: _encode(grouped, name, rows, targets, past) for name in suitable}
+        lookups.append(_lookup(grouped, blocks))
+        training_blocks.append(np.concatenate([block.of_entries for block in blocks.values()]))
+        group_weights.append(_weights_of_groups(grouped, blocks, targets))
 
     mean_weight = float(rows.weights.mean())
     evidence = Evidence(group_weights, len(rows), mean_weight, _level(y, rows), codes)
@@ -213,7 +232,7 @@ def common_outputs(rows: Rows) -> Ints:
 
 def averaged_targets(rows: Rows, codes: Floats) -> Floats:
     """What is averaged: the target, or the code of the row's class. Returns (outputs, rows)."""
-    return rows.y[None] if rows.n_outputs == 1 else codes[:, rows.y.astype(int)]
+    return rows.whole_y[None] if rows.n_outputs == 1 else codes[:, rows.y.astype(int)]
 
 
 def class_codes(rows: Rows) -> Floats:
@@ -240,23 +259,71 @@ def owners_of(combination: Combination, rows: Rows) -> Ints:
     return np.arange(len(rows))  # no column of a combination is multi-valued
 
 
-def _encode(grouped: Grouped, encoding: str, targets: Targets) -> Block:
-    if encoding == "count":
-        log_counts = np.log(np.bincount(grouped.groups))[None]
-        return Block(log_counts, log_counts[:, grouped.groups])
+def _suitable(encodings: Sequence[str], grouped: Grouped, rows: Rows) -> list[str]:
+    """Trees can ask for each of a few values by name. Means would only blur them."""
+    is_one_column = len(grouped.combination) == 1
+    if "one-hot" in encodings and is_one_column and 0 < len(grouped.keys) <= FEW_GROUPS:
+        return ["one-hot"]
+    others = [name for name in encodings if name != "one-hot"]
+    if not others:
+        name = rows.fields[grouped.combination[0].column].name
+        raise ValueError(
+            f'"one-hot" is for 1 to {FEW_GROUPS} values, and column {name!r} has '
+            f'{len(grouped.keys):,}: name another encoding too, as in ("mean", "one-hot")'
+        )
+    return others
 
-    if encoding == "binary":
-        digits = _binary_digits(grouped)
-        return Block(digits, digits[:, grouped.groups])
 
-    # Only here do the training rows get other values than new rows would.
-    means = targets.means(grouped.groups, grouped.owners)
-    blind_means = targets.blind_means(grouped.groups, grouped.owners, ordered=encoding != "mean")
-    return Block(means, blind_means)
+def _encode(
+    grouped: Grouped, encoding: str, rows: Rows, targets: Targets, past: Callable[[], Past]
+) -> Block:
+    groups = grouped.groups
+    if encoding in NAMINGS:
+        features = NAMINGS[encoding](grouped, rows)
+        return Block(features, features[:, groups])
+
+    if encoding == "count" and not rows.in_time_order:
+        log_counts = np.log(np.bincount(groups))[None]
+        return Block(log_counts, log_counts[:, groups])
+
+    # From here on, the training rows get other values than new rows would.
+    if encoding in ("mean", "ordered"):
+        blind_means = targets.blind_means(groups, grouped.owners, ordered=encoding == "ordered")
+        return Block(targets.means(groups, grouped.owners), blind_means)
+    return _encode_past(grouped, encoding, past())
 
 
-def _binary_digits(grouped: Grouped) -> Floats:
-    """(digits, groups). The groups count from 1, because all zeros stands for an unseen one."""
+def _encode_past(grouped: Grouped, encoding: str, past: Past) -> Block:
+    groups = grouped.groups
+    n_seen = past.n_seen[grouped.owners]
+    if encoding in MEMORIES:
+        block = Block(*past.means(groups, grouped.owners, encoding))
+    elif encoding == "share":
+        counts, counts_seen = past.counts(groups, grouped.owners)
+        shares_seen = counts_seen / np.maximum(n_seen, 1)
+        block = Block(log_share(counts / len(past.n_seen)), log_share(shares_seen))
+    else:
+        counts, counts_seen = past.counts(groups, grouped.owners)
+        block = Block(np.log(counts), np.log(np.maximum(counts_seen, 1)))
+
+    # While a column has had only one value, it must not serve the trees as a clock.
+    first_change = grouped.owners[groups != groups[:1]].min(initial=len(past.n_seen))
+    block.of_entries[:, n_seen <= first_change] = 0
+    if len(grouped.keys) == 1:
+        block.of_groups[:] = 0
+    return block
+
+
+def log_share(share: Floats) -> Floats:
+    """A group with no rows gets 0."""
+    return np.log1p(PER_MILLION * share)
+
+
+# These encodings only tell the groups apart. Each returns (features, groups).
+
+
+def _binary_digits(grouped: Grouped, rows: Rows) -> Floats:
+    """The groups count from 1, because all zeros stands for an unseen one."""
     n_groups = len(grouped.keys)
     if len(grouped.combination) > 1:  # the order of hashes means nothing
         return np.empty((0, n_groups))
@@ -265,16 +332,51 @@ def _binary_digits(grouped: Grouped) -> Floats:
     return ((numbers >> places[:, None]) & 1).astype(np.float64)
 
 
-def _lookup(grouped: Grouped, encodings: Sequence[str], blocks: list[Block]) -> Lookup:
+def _one_hot(grouped: Grouped, rows: Rows) -> Floats:
+    """Two groups need only one feature."""
+    n_groups = len(grouped.keys)
+    return np.eye(n_groups)[: n_groups if n_groups > 2 else 1]
+
+
+def _serial_numbers(grouped: Grouped, rows: Rows) -> Floats:
+    first_part, *others = grouped.combination
+    if others or rows.fields[first_part.column].multi_valued:  # a mean of numbers names nothing
+        return np.empty((0, len(grouped.keys)))
+    _, first_entries = np.unique(grouped.groups, return_index=True)
+    numbers = 1.0 + first_entries.argsort().argsort()
+    return np.where(numbers <= MOST_IDS, numbers, 0)[None]
+
+
+NAMINGS = {"binary": _binary_digits, "one-hot": _one_hot, "id": _serial_numbers}
+
+
+def n_memories(names: list[str]) -> int:
+    """How many of the MEMORIES a lookup with these features keeps."""
+    return len(MEMORIES) if any(name.startswith(MEMORIES[1:]) for name in names) else 1
+
+
+def _weights_of_groups(grouped: Grouped, blocks: dict[str, Block], targets: Targets) -> Floats:
+    """One entry of `Evidence.weights`."""
+    n_groups = len(grouped.keys)
+    memories = MEMORIES[: n_memories(list(blocks))]
+    weights = np.zeros((len(memories), n_groups + 1))
+    weights[0, :-1] = np.bincount(grouped.groups, targets.weights[grouped.owners], n_groups)
+    for k, memory in enumerate(memories):
+        if memory in blocks:
+            weights[k, :-1] = blocks[memory].weights
+    return weights
+
+
+def _lookup(grouped: Grouped, blocks: dict[str, Block]) -> Lookup:
     names = []
-    for encoding, block in zip(encodings, blocks, strict=True):
+    for encoding, block in blocks.items():
         n_features = len(block.of_groups)
         if n_features == 1:
             names.append(encoding)
         else:
             names += [f"{encoding} {k}" for k in range(n_features)]
 
-    features = np.concatenate([block.of_groups for block in blocks])
+    features = np.concatenate([block.of_groups for block in blocks.values()])
     for_unseen = np.zeros((len(features), 1))
     return Lookup(grouped.combination, names, grouped.keys, np.hstack([features, for_unseen]))
 

@@ -19,23 +19,34 @@ from functools import cached_property
 import numpy as np
 
 from tinygbm.categories.encodings import (
+    PER_MILLION,
     Encoder,
     Evidence,
     Lookup,
     averaged_targets,
     owners_of,
 )
+from tinygbm.categories.past import EARLY_ROWS, FADING, MEMORIES, PRIORS, places_in_groups
 from tinygbm.runtime import Floats, Ints, kernel
-from tinygbm.statistics import N_FOLDS, PRIOR_ROWS
+from tinygbm.statistics import N_FOLDS
 from tinygbm.tabular.rows import UNSEEN, Rows
 
 __all__ = ["RunningStatistics"]
 
-MEANS = ("mean", "ordered", "detrended")
-WEIGHT = 0  # the columns of a group's sums: its rows' weight,
+# A group has these sums for each memory of its means. Most have only the first: of all the rows.
+WEIGHT = 0  # its rows' weight,
 COUNT = 1  # their number,
 EXCESS = 2  # and from here on, Σ weight × (target − the usual target), for each output
-FIXED = -1  # a feature that follows none of them
+
+# What a feature is, if it is no mean. A mean is known by the number of its memory.
+FIXED = -1
+LOG_COUNT = -2
+LOG_SHARE = -3
+KINDS = {"mean": 0, "ordered": 0, "count": LOG_COUNT, "share": LOG_SHARE}
+KINDS |= {memory: k for k, memory in enumerate(MEMORIES)}
+RECENT = KINDS["recent"]
+EARLY = KINDS["early"]
+PRIOR_OF_KIND = tuple(PRIORS[memory] for memory in MEMORIES)
 
 Undo = Callable[[], None]
 
@@ -45,41 +56,49 @@ class RunningLookup:
     """What the stream has added to the groups of one column or combination."""
 
     fitted: Lookup  # the teacher's, which never changes
-    fitted_weights: Floats  # of its groups, and a last 0 for the unseen ones
-    sums: Floats  # (slots, 2 + outputs). Slot 0 stays empty, and there may be room to spare
+    fitted_weights: Floats  # of its groups: (memories, groups + 1)
+    sums: Floats  # (slots, memories, 2 + outputs). Slot 0 stays empty. There may be room to spare
     slots: dict[int, int] = field(default_factory=dict)  # by a group's key
 
-    def of(self, keys: Ints, growth: float) -> Floats:
+    def of(self, keys: Ints, n_fitted: int, growth: float) -> Floats:
         """The features of the entries that have these keys: (features, entries).
 
-        growth: all the rows so far, as a multiple of the training rows.
+        growth: all the rows so far, as a multiple of the `n_fitted` training rows.
         """
-        slots = self._slots_of(keys)
         groups = self.fitted.groups_of(keys)
+        added = self.sums[self._slots_of(keys)]
         fitted = self.fitted.features
-        return _refreshed(fitted, self.fitted_weights, groups, self.sums, slots, self._uses, growth)
+        return _refreshed(fitted, self.fitted_weights, groups, added, self._uses, n_fitted, growth)
 
     @cached_property
     def _uses(self) -> Ints:
-        """For each feature, the column of the sums that it follows, or FIXED."""
+        """For each feature, its kind and its output."""
         uses = []
         for name in self.fitted.names:
             encoding, _, output = name.partition(" ")
-            if encoding in MEANS:
-                uses.append(EXCESS + int(output or 0))
-            else:
-                uses.append(COUNT if encoding == "count" else FIXED)
-        return np.array(uses, np.int64)
+            uses.append((KINDS.get(encoding, FIXED), int(output or 0)))
+        return np.array(uses, np.int64).reshape(-1, 2)
+
+    def by_memory(self, keys: Ints, values: Floats, freshness: Floats) -> Floats:
+        """From each entry's values, (entries, 2 + outputs), to what it adds to each memory."""
+        factors = np.ones((len(keys), len(self.fitted_weights)))
+        if len(self.fitted_weights) > 1:
+            factors[:, RECENT] = freshness
+            n_before = self.fitted_weights[EARLY, self.fitted.groups_of(keys)]
+            n_before += self.sums[self._slots_of(keys), EARLY, COUNT]
+            n_before += places_in_groups(np.unique(keys, return_inverse=True)[1])
+            factors[:, EARLY] = n_before < EARLY_ROWS
+        return factors[:, :, None] * values[:, None, :]
 
     def add(self, keys: Ints, values: Floats, max_groups: float) -> None:
-        """Add each entry's values, (entries, 2 + outputs), to the sums of its group."""
+        """Add each entry's values, (entries, memories, 2 + outputs), to the sums of its group."""
         distinct, positions = np.unique(keys, return_inverse=True)
         for key in distinct.tolist():
             if key not in self.slots and len(self.slots) < max_groups:
                 self.slots[key] = len(self.slots) + 1
         if len(self.slots) >= len(self.sums):  # with room to spare, this is seldom needed
             n_more = len(self.slots) * 5 // 4 + 1 - len(self.sums)
-            self.sums = np.pad(self.sums, ((0, n_more), (0, 0)))
+            self.sums = np.pad(self.sums, ((0, n_more), (0, 0), (0, 0)))
 
         slots = self._slots_of(distinct)[positions]
         has_slot = slots > 0
@@ -108,29 +127,37 @@ def _refreshed(
     fitted: Floats,
     fitted_weights: Floats,
     groups: Ints,
-    sums: Floats,
-    slots: Ints,
+    added: Floats,
     uses: Ints,
+    n_fitted: int,
     growth: float,
 ) -> Floats:
-    """Entry i is in the fitted group groups[i], and the stream has added sums[slots[i]] to it."""
-    unseen = len(fitted_weights) - 1
+    """Entry i is in the fitted group groups[i], and the stream has added added[i] to that."""
+    unseen = fitted.shape[1] - 1
     features = np.empty((len(uses), len(groups)))
-    for feature, use in enumerate(uses):
+    for feature in range(len(uses)):
+        kind = uses[feature, 0]
+        output = uses[feature, 1]
         for i in range(len(groups)):
             old = fitted[feature, groups[i]]
-            if use == FIXED:
+            if kind == FIXED:
                 features[feature, i] = old
-            elif use == COUNT:
+            elif kind == LOG_COUNT:
                 # All counts grow with the stream. The network knows them at their first size.
                 old_count = 0.0 if groups[i] == unseen else np.exp(old)
-                count = (old_count + sums[slots[i], COUNT]) / growth
+                count = (old_count + added[i, 0, COUNT]) / growth
                 features[feature, i] = np.log(max(count, 1.0))
+            elif kind == LOG_SHARE:
+                per_million = np.expm1(old) + PER_MILLION * added[i, 0, COUNT] / n_fitted
+                features[feature, i] = np.log1p(per_million / growth)
             else:
-                # The prior's rows count as old rows whose excess is 0.
-                old_weight = fitted_weights[groups[i]] + PRIOR_ROWS
-                new_weight = old_weight + sums[slots[i], WEIGHT]
-                features[feature, i] = (old * old_weight + sums[slots[i], use]) / new_weight
+                # The prior's rows count as rows of today, whose excess is 0.
+                prior = PRIOR_OF_KIND[kind]
+                one_row = growth**FADING if kind == RECENT else 1.0
+                old_weight = fitted_weights[kind, groups[i]]
+                total = old * (old_weight + prior) + added[i, kind, EXCESS + output]
+                weight = old_weight + prior * one_row + added[i, kind, WEIGHT]
+                features[feature, i] = total / weight
     return features
 
 
@@ -152,7 +179,7 @@ class RunningStatistics:
             return None
         lookups = []
         for lookup, weights in zip(encoder.lookups, evidence.weights, strict=True):
-            no_sums = np.zeros((1, EXCESS + len(evidence.codes)))
+            no_sums = np.zeros((1, len(weights), EXCESS + len(evidence.codes)))
             lookups.append(RunningLookup(lookup, weights, no_sums))
         return cls(encoder, evidence, lookups, n_added=0, level=evidence.level)
 
@@ -160,9 +187,11 @@ class RunningStatistics:
         """The teacher's features of new rows, by the statistics of today: (rows, features)."""
         if self.n_added == 0:
             return self.encoder.transform(rows)
-        growth = 1 + self.n_added / self.evidence.n_rows
+        n_fitted = self.evidence.n_rows
+        growth = 1 + self.n_added / n_fitted
         pairs = zip(self.lookups, self.encoder.keys(rows), strict=True)
-        return self.encoder.assemble(rows, [lookup.of(keys, growth) for lookup, keys in pairs])
+        blocks = [lookup.of(keys, n_fitted, growth) for lookup, keys in pairs]
+        return self.encoder.assemble(rows, blocks)
 
     def add(self, rows: Rows, max_groups: float = np.inf) -> None:
         """Take in a batch. Once a column has added to `max_groups` groups, it adds to no others."""
@@ -175,12 +204,15 @@ class RunningStatistics:
         level = (memory * self.level + y @ weights) / (memory + weights.sum())
         excess = weights * (y - level[:, None])
         values = np.column_stack([weights, np.ones(len(rows)), excess.T])
+        row_numbers = self.evidence.n_rows + self.n_added + np.arange(1, len(rows) + 1)
+        freshness = (row_numbers / self.evidence.n_rows) ** FADING
 
         for lookup in self.lookups:
             combination = lookup.fitted.combination
             is_known = _has_ids(lookup, rows)
             owners = owners_of(combination, rows)[is_known]
-            lookup.add(self._keys(lookup, rows)[is_known], values[owners], max_groups)
+            keys = self._keys(lookup, rows)[is_known]
+            lookup.add(keys, lookup.by_memory(keys, values[owners], freshness[owners]), max_groups)
         self.n_added += len(rows)
         self.level = level
 

@@ -1,16 +1,21 @@
-"""The search for combinations of columns.
+"""Letting the validation rows choose how the categories are read: the encodings, and combinations.
+
+The search for combinations has three steps.
 
 1. A small booster, the *probe*, learns what the columns say one by one.
 2. `find_combinations` ranks combinations by what they would gain on top of that.
 3. Two hasty fits, one with the combinations and one without, show whether they really help.
 """
 
+from collections.abc import Sequence
+from dataclasses import replace
+
 import numpy as np
 
 from tinygbm.bin import fit_bins
 from tinygbm.boost import boost, hasty_loss
 from tinygbm.categories.combinations import find_combinations
-from tinygbm.categories.encodings import Encoder, common_outputs, encode_training
+from tinygbm.categories.encodings import NAMINGS, Encoder, common_outputs, encode_training
 from tinygbm.categories.keys import (
     COARSE_BINS,
     NO_COMBINATIONS,
@@ -31,9 +36,24 @@ from tinygbm.units import leads_by
 FEWEST_ROWS = 500  # fewer cannot tell a good combination from a lucky one
 MOST_ROWS = 300_000  # a larger table is sampled
 MAX_COLUMNS = 24  # of each kind. The first candidates are all their pairs
-TAIL_MARGIN = 0.02  # the last rows are one stretch of time, on which a smaller lead is often luck
 
 PROBE_RULES = Rules(num_leaves=15, min_child_samples=20, reg_lambda=10.0)
+
+
+def choose_encodings(
+    train: Rows, valid: Rows | None, settings: GBDTSettings, run: Run
+) -> Sequence[str]:
+    """Of those that suit the rows' order, the ones with which a hasty fit does best."""
+    choices = train.order.encodings
+    if len(choices) == 1 or valid is None or not train.fields:
+        return choices[0]
+    trial = run.aside("trying encodings: ")
+
+    def loss_of(encodings: Sequence[str]) -> float:
+        with_these = replace(settings, encodings=encodings)
+        return _hasty_loss_with(NO_COMBINATIONS, train, valid, with_these, trial)
+
+    return min(choices, key=loss_of)
 
 
 def choose_combinations(
@@ -42,7 +62,7 @@ def choose_combinations(
     """Up to `settings.n_combinations`. They are kept only if the validation rows agree."""
     if settings.combinations is not None:
         return settings.combinations
-    can_be_encoded = set(settings.encodings) != {"binary"}
+    can_be_encoded = not set(settings.encodings) <= set(NAMINGS)
     if not (train.fields and can_be_encoded and len(train) >= FEWEST_ROWS):
         return NO_COMBINATIONS
 
@@ -54,8 +74,8 @@ def choose_combinations(
     trial = run.aside("trying combinations: ")
     loss_with = _hasty_loss_with(found, train, valid, settings, trial)
     loss_without = _hasty_loss_with(NO_COMBINATIONS, train, valid, settings, trial)
-    margin = TAIL_MARGIN if train.in_time_order else 0.0
-    helps = leads_by(margin, loss_with, loss_without, valid, settings.loss_for(train))
+    loss = settings.loss_for(train)
+    helps = leads_by(train.order.margin, loss_with, loss_without, valid, loss)
     return found if helps else NO_COMBINATIONS
 
 
@@ -77,13 +97,14 @@ def _search(rows: Rows, key_maker: KeyMaker, settings: GBDTSettings, run: Run) -
     y = rows.y_by_output
     g, h = settings.loss_for(rows).derivatives(y, probe.scores(x).reshape(y.shape))
     outputs = common_outputs(rows)
-    g = np.atleast_2d(g * rows.weights)[outputs]
-    h = np.atleast_2d(h * rows.weights)[outputs]
+    g = np.atleast_2d(g * rows.relative_weights)[outputs]
+    h = np.atleast_2d(h * rows.relative_weights)[outputs]
 
     free = free_numbers(settings.directions(rows), rows)
     useful = _most_useful_parts(rows, encoder, probe)
     parts = [part for part in useful if part.is_field or part.column in free]
     codes: dict[Part, Ints] = {part: key_maker.codes(part, rows) for part in parts}
+    codes = {part: its_codes for part, its_codes in codes.items() if np.ptp(its_codes) > 0}
     return find_combinations(codes, g, h, settings.n_combinations)
 
 

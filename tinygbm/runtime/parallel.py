@@ -108,13 +108,17 @@ def threads(n_jobs: int | None = None) -> Iterator[None]:
     if not _lock.acquire(blocking=False):  # an outer block has them, or another Python thread
         yield
         return
+    users_count = None  # of Numba's threads, which the user's own kernels are to have again
     try:
         _lent.count = _count_to_lend(n_jobs)
         if _lent.count > 1:
+            users_count = numba.get_num_threads()
             numba.set_num_threads(_lent.count)
         with blas_controller().limit(limits=1, user_api="blas"):
             yield
     finally:
+        if users_count is not None:
+            numba.set_num_threads(users_count)
         _lent.count = 1
         _lock.release()
 

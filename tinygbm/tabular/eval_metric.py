@@ -36,29 +36,37 @@ class EvalMetric(NamedTuple):
             takes_weights = "sample_weight" in inspect.signature(choice).parameters
             metric = cls(choice, "sample_weight" if takes_weights else None)
 
-        # Nobody need say which way is up: a good prediction must score better than a bad one.
+        # If the function does not say which way is up, good predictions must beat bad ones.
         good, bad = _good_and_bad(rows)
         try:
-            of_good, of_bad = (metric.of_predictions(rows.y, p, rows.weight) for p in (good, bad))
+            of_good, of_bad = (metric._call(rows.whole_y, p, rows.weight) for p in (good, bad))
         except ValueError as error:
             raise ValueError(f"eval_metric cannot judge the validation rows: {error}") from error
+        if isinstance(of_good, tuple) and len(of_good) == 3:
+            return metric._replace(higher_is_better=bool(of_good[2]))
+        of_good, of_bad = _number_in(of_good), _number_in(of_bad)
         if not (of_good > of_bad or of_good < of_bad):
             raise ValueError(
-                f"eval_metric gives {of_good} for right predictions of the validation rows, and "
-                f"{of_bad} for wrong ones. Do those rows have every class?"
+                f"eval_metric gives {of_good} for good predictions of the validation rows, and "
+                f"{of_bad} for bad ones. Do those rows have every class? If so, let it say which "
+                "way is up, by returning (name, value, higher_is_better)"
             )
         return metric._replace(higher_is_better=of_good > of_bad)
 
-    def of_scores(self, y: Floats, raw: Floats, link: str, weight: Floats | None) -> float:
-        """raw: (outputs, rows). y has each row's target, or the number of its class."""
-        predictions = TO_MEAN[link](raw)
+    def of_scores(self, rows: Rows, raw: Floats, link: str) -> float:
+        """raw: a model's scores of these rows, (outputs, rows). The metric sees any trend too."""
+        predictions = TO_MEAN[link](raw if rows.trend is None else raw + rows.trend)
         predictions = predictions[0] if len(predictions) == 1 else predictions.T
-        return self.of_predictions(y, predictions, weight)
+        return _number_in(self._call(rows.whole_y, predictions, rows.weight))
 
-    def of_predictions(self, y: Floats, predictions: Floats, weight: Floats | None) -> float:
+    def _call(self, y: Floats, predictions: Floats, weight: Floats | None) -> Any:
         more = {} if weight is None or self.weight_name is None else {self.weight_name: weight}
-        result = self.function(y, predictions, **more)
-        return float(result[1] if isinstance(result, tuple) else result)  # LightGBM's form
+        return self.function(y, predictions, **more)
+
+
+def _number_in(result: Any) -> float:
+    """A metric gives a number, or as in LightGBM, (name, number, higher_is_better)."""
+    return float(result[1] if isinstance(result, tuple) else result)
 
 
 def _require_suitable(name: str, n_classes: int) -> None:
@@ -71,13 +79,20 @@ def _require_suitable(name: str, n_classes: int) -> None:
 
 
 def _good_and_bad(rows: Rows) -> tuple[Floats, Floats]:
-    """Predictions that are nearly right, and predictions that are wrong."""
+    """Predictions that are nearly right, and predictions that tell little or nothing.
+
+    Exactly right or exactly reversed ones would mislead: a metric such as the size of a correlation
+    gives both its best value.
+    """
+    y = rows.whole_y
     if rows.n_classes == 0:
-        ranks = rows.y.argsort().argsort()
-        in_reverse = np.sort(rows.y)[::-1][ranks]
-        return rows.y, in_reverse + 1
+        errors = np.random.default_rng(0).permutation(y) - y
+        errors[errors == 0] = y.std() or 1.0
+        return y + 0.1 * errors, y + errors
+
     sure = 0.999 * np.eye(rows.n_classes) + 0.001 / rows.n_classes
-    labels = rows.y.astype(int)
+    labels = y.astype(int)
+    is_wrong = np.argsort(labels, kind="stable").argsort() % 2 == 0  # half of each class
     good = sure[labels]
-    bad = sure[(labels + 1) % rows.n_classes]
+    bad = sure[(labels + is_wrong) % rows.n_classes]
     return (good[:, 1], bad[:, 1]) if rows.n_classes == 2 else (good, bad)

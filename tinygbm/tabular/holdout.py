@@ -1,7 +1,7 @@
 """Which rows train and which validate."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Generic, TypeVar
 
 import numpy as np
@@ -11,6 +11,7 @@ from tinygbm.runtime import Ints
 from tinygbm.tabular.rows import Rows
 
 MIN_VALIDATION_ROWS = 10  # fewer say nothing about when to stop, so a tiny table keeps them all
+FAIR_VALIDATION_ROWS = 30
 
 
 Data = TypeVar("Data")  # `Rows`, or for a ranker the clicked pairs
@@ -34,22 +35,29 @@ class Split(Generic[Data]):
 
 
 def hold_out(
-    rows: Rows, fraction: float, rng: np.random.Generator, refit: bool = False
+    rows: Rows,
+    fraction: float,
+    rng: np.random.Generator,
+    refit: bool = False,
+    at_random: bool = False,
 ) -> Split[Rows]:
     """Set a fraction of the rows aside to validate: the last if they are in time order, else any.
 
     Every class keeps a training row, and no group is parted. With `refit`, the split also holds all
-    the rows together.
+    the rows together. With `at_random`, their order is ignored.
     """
     n_valid = int(fraction * len(rows))
+    if refit and fraction > 0:  # the held-out rows are not lost, so a small table can spare more
+        n_valid = max(n_valid, min(len(rows) // 3, FAIR_VALIDATION_ROWS))
     if n_valid < MIN_VALIDATION_ROWS:
         return Split(rows)
 
     is_held_out = np.zeros(len(rows), bool)
+    takes_tail = rows.in_time_order and not at_random
     if rows.groups is not None:
-        is_held_out = whole_groups(rows, n_valid, rng)
-    elif rows.in_time_order:
-        is_held_out[-n_valid:] = True
+        is_held_out = whole_groups(replace(rows, in_time_order=takes_tail), n_valid, rng)
+    elif takes_tail:
+        is_held_out[_start_of_tail(rows, n_valid) :] = True
     else:
         is_held_out[_random_positions(rows, n_valid, rng)] = True
 
@@ -67,21 +75,36 @@ def hold_out(
     return Split(train, valid, rows if refit else None)
 
 
+def _start_of_tail(rows: Rows, n_wanted: int) -> int:
+    """The rows of one moment stay together, unless that would halve or double the tail."""
+    start = len(rows) - n_wanted
+    if rows.time is not None:
+        for side in ("left", "right"):
+            boundary = int(np.searchsorted(rows.time, rows.time[start], side))
+            if n_wanted / 2 <= len(rows) - boundary <= min(2 * n_wanted, len(rows) - 1):
+                return boundary
+    return start
+
+
 def whole_groups(rows: Rows, n_wanted: int, rng: np.random.Generator) -> NDArray[np.bool_]:
     """Which rows to hold out: about `n_wanted`, in whole groups. At least one group stays.
 
-    In time order they are the groups that began last.
+    In time order they are the groups that began last. A group that is larger than all that is
+    wanted always trains, if there is a smaller one.
     """
     assert rows.groups is not None
     _, firsts, sizes = np.unique(rows.groups, return_index=True, return_counts=True)
-    if len(firsts) == 1:
-        return np.zeros(len(rows), bool)
+    is_small = sizes <= max(n_wanted, sizes.min())
+    most_groups = min(is_small.sum(), len(sizes) - 1)
+    firsts = firsts[is_small]
+    sizes = sizes[is_small]
+
     if rows.in_time_order:
         latest_first = np.argsort(-firsts)
         n_groups = 1 + int(np.searchsorted(sizes[latest_first].cumsum(), n_wanted))
-        chosen = latest_first[: min(n_groups, len(firsts) - 1)]
+        chosen = latest_first[: min(n_groups, most_groups)]
     else:
-        n_groups = max(1, len(firsts) * n_wanted // len(rows))
+        n_groups = min(max(1, len(firsts) * n_wanted // sizes.sum()), most_groups)
         chosen = _random_positions(rows.take(firsts), n_groups, rng)
     return np.isin(rows.groups, rows.groups[firsts[chosen]])
 

@@ -28,6 +28,8 @@ def fit_and_refit(
     first one chose: how many steps to take, which columns to combine, which trees to keep.
     """
     first = fit(split.train, split.valid, settings, run)
+    if run.before_refit is not None:
+        run.before_refit(first)
     if split.refit is None:
         return first
 

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from tinygbm.runtime import Floats, Ints, kernel
+from tinygbm.tabular.order import IN_TIME, SHUFFLED, Order
 
 Name = str | int  # of a column. The columns of an array are named by their positions
 UNSEEN = -1  # the id of a value that did not occur in training
@@ -65,6 +66,8 @@ class Rows:
     in_time_order: bool = False
     number_names: list[Name] = field(default_factory=list)  # of the columns of `numbers`
     groups: Ints | None = None  # rows with the same number must stay together. See `groups`
+    time: Floats | None = None  # in time order, when each row happened, if that is known
+    trend: Floats | None = None  # what has been taken off y. See `trend`
 
     def __len__(self) -> int:
         return len(self.numbers)
@@ -84,6 +87,20 @@ class Rows:
         return np.ones(len(self)) if self.weight is None else self.weight
 
     @property
+    def relative_weights(self) -> Floats:
+        """The weights with a mean of 1, so that their unit makes no difference."""
+        return self.weights / self.weights.mean()
+
+    @property
+    def whole_y(self) -> Floats:
+        """The targets as the user gave them, with any trend."""
+        return self.y if self.trend is None else self.y + self.trend
+
+    @property
+    def order(self) -> Order:
+        return IN_TIME if self.in_time_order else SHUFFLED
+
+    @property
     def n_outputs(self) -> int:
         """How many scores a model gives each row: one, or with more than two classes, one each."""
         return self.n_classes if self.n_classes > 2 else 1
@@ -97,6 +114,8 @@ class Rows:
             y=self.y[rows] if len(self.y) else self.y,
             weight=None if self.weight is None else self.weight[rows],
             groups=None if self.groups is None else self.groups[rows],
+            time=None if self.time is None else self.time[rows],
+            trend=None if self.trend is None else self.trend[rows],
         )
 
     @property

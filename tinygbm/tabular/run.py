@@ -103,6 +103,7 @@ class Run:
     metric: if it is set, it decides which step was best, in place of the validation loss.
     watched: if it is set, a function of the validation rows and their scores. It decides nothing,
     but a network's history shows it for each epoch.
+    before_refit: if it is set, it is shown the model that has not learnt the validation rows.
     """
 
     def __init__(
@@ -114,6 +115,7 @@ class Run:
         self.stages: dict[str, Stage] = {}
         self.metric: EvalMetric | None = None
         self.watched: Callable[[Rows, Floats], float] | None = None
+        self.before_refit: Callable[[Any], None] | None = None
         self._prefix = ""  # goes before the name of each stage
         self._inner_rngs: dict[str, np.random.Generator] = {}
 

@@ -15,6 +15,7 @@ from tinygbm_lab.commands.shared_options import (
     add_table_options,
     at_least,
     chance,
+    coverage,
     names,
 )
 
@@ -92,6 +93,14 @@ def _add_predict(commands: Commands) -> None:
         type=chance,
         metavar="P",
         help="of two classes, predict the positive one if its probability is at least this",
+    )
+    parser.add_argument(
+        "--interval",
+        type=coverage,
+        nargs="?",
+        const=0.8,
+        metavar="P",
+        help="for a number, add the columns low and high, which hold it with this chance (0.8)",
     )
     _add_positive(parser)
 

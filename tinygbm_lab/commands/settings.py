@@ -15,7 +15,8 @@ def model_for(
 ) -> Any:
     """The named model, told about the table's columns. Each of the `settings` is KEY=VALUE."""
     has_classes = table.task != "regression"
-    validation = "tail" if options.time else "random"
+    # The table's rows are sorted already. Its time may have been left out of the features.
+    validation = "tail" if table.time else None
     model: Any
     if table.task == "ranking":
         model = GBCENTRanker(variant=name, validation=validation)
@@ -24,6 +25,8 @@ def model_for(
 
     ids = [*options.categorical, *options.user, *options.item]
     categorical = [column for column in table.rows.X if column in ids]
+    if options.time in table.rows.X and options.time not in categorical:
+        model.set_params(time=options.time)
     multi_valued = multi_valued_separators(options)
     model.set_params(categorical=categorical or None, multi_valued=multi_valued or None)
     model.set_params(text=[column for column in table.rows.X if column in options.text] or None)

@@ -31,6 +31,13 @@ def chance(text: str) -> float:
     raise ArgumentTypeError(f"expected a number from 0 to 1, not {text!r}")
 
 
+def coverage(text: str) -> float:
+    with suppress(ValueError):
+        if 0 < float(text) < 1:
+            return float(text)
+    raise ArgumentTypeError(f"expected a number between 0 and 1, such as 0.8, not {text!r}")
+
+
 def separator(text: str) -> str:
     if text in ("\\t", "tab"):
         return "\t"
@@ -96,7 +103,9 @@ def add_table_options(parser: ArgumentParser) -> None:
         "--group", metavar="COLUMN", help="rows with one value, such as a patient's, stay together"
     )
     group.add_argument(
-        "--time", metavar="COLUMN", help="sort the rows by this, and validate on the last ones"
+        "--time",
+        metavar="COLUMN",
+        help="when each row happened; a date by which the file is sorted is noticed",
     )
 
 

@@ -17,9 +17,9 @@ from tinygbm.tabular import FrameReader, Rows
 from tinygbm.tabular.holdout import whole_groups
 from tinygbm.tabular.reading.groups import as_groups, find_copies
 from tinygbm.tabular.reading.kinds import kind_of
+from tinygbm.tabular.reading.order import find_timeline, time_order
 from tinygbm.tabular.reading.quantity import Quantity
 from tinygbm.tabular.reading.readings import STYLES
-from tinygbm.tabular.reading.schema import time_order
 from tinygbm.tabular.reading.vocabulary import Vocabulary, is_filled
 from tinygbm_lab.commands.sampling import Sample, random_rows
 from tinygbm_lab.commands.source import read_rows, require
@@ -27,6 +27,7 @@ from tinygbm_lab.commands.spelling import FileSpelling
 from tinygbm_lab.commands.summary import describe_columns, describe_task
 from tinygbm_lab.commands.suspects import warn_of_suspects
 from tinygbm_lab.commands.targets import Labelled, as_classes, as_labels, guess_task, with_targets
+from tinygbm_lab.files import say
 from tinygbm_lab.files.header import Layout
 
 
@@ -34,12 +35,16 @@ from tinygbm_lab.files.header import Layout
 class Table:
     rows: Labelled
     task: str  # "classification", "regression", "ranking", or "clicks" with sampled negatives
-    in_time_order: bool
+    time: str | None  # the column by which the rows are sorted
     origin: dict[str, Any]  # how the files were read, for the model to remember
     spellings: dict[str, Quantity]  # of its numbers and dates, which `rows` holds converted
     row_numbers: pd.Index  # which of the files' rows were taken, counted from 1
     n_read: int  # how many rows the files have
     groups: Ints | None = None  # from --group, for each of `rows`
+
+    @property
+    def in_time_order(self) -> bool:
+        return self.time is not None
 
     def part(self, positions: Ints) -> Labelled:
         X, y, weight = self.rows
@@ -109,8 +114,9 @@ def read_table(paths: Sequence[str], options: argparse.Namespace, ranks: bool = 
     if task == "regression":
         others[options.target] = "number"
     rows, spellings = _converted(sample, others | kinds, options.decimal)
-    if options.time:
-        rows = rows.iloc[_time_order(rows[options.time])]
+    time = options.time or _sorted_dates(rows, kinds, task, options)
+    if time:
+        rows = rows.iloc[_time_order(rows[time] if options.time else rows[time].ffill().bfill())]
 
     labelled = _label(rows[list(kinds)], rows, task, options)
     describe_task(labelled, task, options)
@@ -136,7 +142,7 @@ def read_table(paths: Sequence[str], options: argparse.Namespace, ranks: bool = 
     return Table(
         rows=labelled,
         task=task,
-        in_time_order=bool(options.time),
+        time=time,
         origin=origin,
         spellings=spellings,
         row_numbers=rows.index,
@@ -154,14 +160,21 @@ def multi_valued_separators(options: argparse.Namespace) -> dict[str, str]:
     return separators
 
 
-def _task_of_loss(options: argparse.Namespace) -> str | None:
-    """A loss that is named with --set tells the task: counts are no classes for Poisson's."""
+def _setting(options: argparse.Namespace, *keys: str) -> str:
+    """The text that --set gives to one of these keys, or an empty one."""
     for setting in getattr(options, "set", []):
         key, _, value = setting.partition("=")
-        loss = LOSSES.get(value.strip(" '\""))
-        if key.strip() in ("loss", "teacher__loss") and loss is not None:
-            return "classification" if loss.link in ("logit", "softmax") else "regression"
-    return None
+        if key.strip() in keys:
+            return str(value.strip(" '\""))
+    return ""
+
+
+def _task_of_loss(options: argparse.Namespace) -> str | None:
+    """A loss that is named with --set tells the task: counts are no classes for Poisson's."""
+    loss = LOSSES.get(_setting(options, "loss", "teacher__loss"))
+    if loss is None:
+        return None
+    return "classification" if loss.link in ("logit", "softmax") else "regression"
 
 
 def _groups(rows: pd.DataFrame, labelled: Labelled, options: argparse.Namespace) -> Ints | None:
@@ -234,6 +247,20 @@ def _converted(
         quantities = {name: Quantity(name, kind) for name, kind in kinds.items()}
         parts.append(spelling.convert(part, quantities, learn=True))
     return pd.concat(parts), quantities
+
+
+def _sorted_dates(
+    rows: pd.DataFrame, kinds: dict[str, str], task: str, options: argparse.Namespace
+) -> str | None:
+    """A column of dates in whose order the rows stand, as an estimator would notice it."""
+    dates = rows[[name for name, kind in kinds.items() if kind == "date"]]
+    if dates.empty or task in ("ranking", "clicks") or _setting(options, "validation") == "random":
+        return None
+    timeline = find_timeline(dates, FrameReader.of(dates), time=None, validation=None)
+    if timeline is None:
+        return None
+    say(f"The rows are in the order of {timeline.column!r}, so the last ones will validate.")
+    return str(timeline.column)
 
 
 def _time_order(times: pd.Series) -> Ints:

@@ -36,10 +36,15 @@ def predict(options: argparse.Namespace) -> None:
     reader = ModelReader(model, options)
     _check_threshold(model, options)
     positive = _positive_class(model, options)
+    if options.interval and not hasattr(model, "predict_interval"):
+        raise ValueError(f"--interval is for a model of a number, and {options.model} is not one")
 
     def output_rows(chunk: pd.DataFrame) -> pd.DataFrame:
         require(chunk, options.keep, options.file)
-        predictions = _predictions(model, reader.features(chunk), options.threshold, positive)
+        X = reader.features(chunk)
+        predictions = _predictions(model, X, options.threshold, positive)
+        if options.interval:
+            predictions["low"], predictions["high"] = model.predict_interval(X, options.interval)
         return pd.concat([named_apart(chunk[options.keep], predictions), predictions], axis=1)
 
     chunks = reader.chunks([options.file], options.keep)

@@ -87,7 +87,8 @@ def read_columns(
 
     own_fields = {field.name: field for field in own.fields}
     empty = Field.of(np.full(len(frame), UNSEEN))
-    return Rows(numbers, [own_fields.get(name, empty) for name in reader.categorical])
+    fields = [own_fields.get(name, empty) for name in reader.categorical]
+    return Rows(numbers, fields, number_names=[number.name for number in reader.numbers])
 
 
 def follows(column: "pd.Series[Any]", ids: Ints) -> bool:

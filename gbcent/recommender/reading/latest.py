@@ -9,7 +9,7 @@ import pandas as pd
 from gbcent.recommender.clicks import are_among, is_among_latest
 from gbcent.recommender.reading.catalogue import Catalogue, as_frame
 from tinygbm.runtime import Ints
-from tinygbm.tabular.reading.schema import time_order
+from tinygbm.tabular.reading.order import time_order
 from tinygbm.tabular.rows import Name
 
 

@@ -3,28 +3,28 @@
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import replace
 from functools import partial
 from typing import Any, ClassVar, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
 
+from tinygbm.losses import Loss, suitable_loss
 from tinygbm.runtime import threads
 from tinygbm.runtime.progress import noting_compilation
 from tinygbm.tabular.estimator.fitted import Fitted, Model
+from tinygbm.tabular.estimator.foresight import Foresight
 from tinygbm.tabular.eval_metric import EvalMetric
 from tinygbm.tabular.holdout import Split, hold_out
 from tinygbm.tabular.metrics import usual_score
-from tinygbm.tabular.options import (
-    check_options,
-)
+from tinygbm.tabular.options import check_options
 from tinygbm.tabular.reading import target
 from tinygbm.tabular.reading.groups import find_copies
 from tinygbm.tabular.reading.labelled import Labelled
+from tinygbm.tabular.reading.order import find_timeline
 from tinygbm.tabular.reading.schema import FrameReader
 from tinygbm.tabular.reading.tables import Table
-from tinygbm.tabular.rows import Rows
+from tinygbm.tabular.rows import Name, Rows
 from tinygbm.tabular.run import Run
 from tinygbm.tabular.storage import model_file
 
@@ -49,6 +49,13 @@ class Estimator(Fitted):
 
     def wants_validation(self) -> bool:
         """Whether to hold rows out."""
+        return True
+
+    def target_loss(self, rows: Rows) -> Loss:
+        """What the model minimises on such rows."""
+        return suitable_loss(None, rows)
+
+    def follows_trends_in(self, column: Name) -> bool:
         return True
 
     # Fitting
@@ -86,8 +93,12 @@ class Estimator(Fitted):
         data = data.with_class_weights(classes, class_weights)
 
         reader = self.make_reader(data.table)
+        timeline = find_timeline(data.table, reader, self.time, self.validation)
+        if timeline is not None and (np.diff(timeline.order) < 0).any():
+            data = data.take(timeline.order)
         rows = data.read(reader, classes, max_ids=np.inf)
-        rows = replace(rows, in_time_order=self.validation == "tail")
+        rows.in_time_order = timeline is not None or self.validation == "tail"
+        rows.time = None if timeline is None else timeline.times
         holds_out = eval_set is None and self.wants_validation()
         if rows.groups is None and (holds_out or rows.fields):
             rows.groups = find_copies(rows)
@@ -96,16 +107,26 @@ class Estimator(Fitted):
         run.watched = usual_score
         if eval_set is None:
             fraction = self.validation_fraction if holds_out else 0.0
-            split = hold_out(rows, fraction, run.rng, self.refit)
+            split = hold_out(rows, fraction, run.rng, self.refit, self.validation == "random")
         else:
             with _naming_the_eval_set():
                 evaluated = Labelled.of(*eval_set).with_class_weights(classes, class_weights)
                 split = Split(rows, evaluated.read(reader, classes, 0, type(self).__name__))
 
+        time_column = None
+        if timeline is not None and rows.n_outputs == 1 and self.follows_trends_in(timeline.column):
+            time_column = timeline.column
+        foresight = Foresight(split, time_column, self.target_loss(split.train))
+        if time_column is not None or not self.is_classifier:
+            run.before_refit = foresight.note_first_fit
+
         with threads(self.n_jobs), noting_compilation(run.shown):
-            models = self._fit_models(split, classes, run)
+            models = self._fit_models(foresight.split, classes, run)
+            intervals = None if self.is_classifier else foresight.intervals(Run(run.rng))
         self.become_fitted(models, reader, classes, run.history)
         self.class_weights_ = class_weights
+        self.trend_ = foresight.trend()
+        self.intervals_ = intervals
         return self
 
     def _fit_models(

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from tinygbm.intervals import Intervals
 from tinygbm.runtime import Floats, threads
 from tinygbm.tabular.estimator.parameters import SharedParameters
 from tinygbm.tabular.reading.labelled import Labelled, as_classes
@@ -15,8 +16,10 @@ from tinygbm.tabular.rows import Field, Rows
 from tinygbm.tabular.run import Step
 from tinygbm.tabular.sklearn_errors import NotFittedError, borrowed
 from tinygbm.tabular.storage.section import Section, State
+from tinygbm.tabular.trend import Trend
 
 Self = TypeVar("Self", bound="Fitted")
+TREND = "(trend)"
 THREADED_ROWS = 256  # a smaller batch is scored before threads would wake
 
 
@@ -80,6 +83,8 @@ class Fitted(SharedParameters):
         self.reader_ = reader
         self.steps_ = list(history)
         self.origin_: dict[str, Any] = {}  # how `tinygbm train` read the table
+        self.trend_: Trend | None = None  # it is added to the model's scores
+        self.intervals_: Intervals | None = None
         self.models_: list[Any] = models
         return self
 
@@ -117,15 +122,27 @@ class Fitted(SharedParameters):
         self.require_fit()
         classes = self.classes_ if self.is_classifier else None
         data = Labelled.of(X, y, sample_weight).with_class_weights(classes, self.class_weights_)
-        return data.read(self.reader_, classes, max_ids, type(self).__name__)
+        rows = data.read(self.reader_, classes, max_ids, type(self).__name__)
+        return rows if self.trend_ is None else self.trend_.taken_off(rows)
 
     def raw_scores(self, X: Any) -> Floats:
         """The scores before they become predictions: (outputs, rows)."""
-        rows = self.read_rows(X)
+        return self.scores_of(self.read_rows(X))
+
+    def scores_of(self, rows: Rows) -> Floats:
+        """The same for rows that are already read."""
         if len(self.models_) == 1 and len(rows.numbers) < THREADED_ROWS:
-            return self.models_[0].scores(rows)
-        with threads(self.n_jobs):
-            return np.concatenate([model.scores(rows) for model in self.models_])
+            scores = self.models_[0].scores(rows)
+        else:
+            with threads(self.n_jobs):
+                scores = np.concatenate([model.scores(rows) for model in self.models_])
+        return scores if self.trend_ is None else scores + self.trend_.of_rows(rows)
+
+    def with_trend(self, terms: pd.DataFrame, rows: Rows) -> pd.DataFrame:
+        """The terms of the model's scores, and the trend if there is one."""
+        if self.trend_ is not None:
+            terms.insert(terms.shape[1], TREND, self.trend_.of_rows(rows), allow_duplicates=True)
+        return terms
 
     @property
     def model_(self) -> Any:

@@ -8,7 +8,7 @@ import numpy as np
 
 from tinygbm.tabular.estimator.sklearn_api import Parameters
 from tinygbm.tabular.eval_metric import METRICS, is_metric
-from tinygbm.tabular.options import NotSaved, choice, columns, flag, is_whole, option, real
+from tinygbm.tabular.options import NotSaved, columns, flag, is_whole, option, real
 from tinygbm.tabular.rows import Name
 
 
@@ -38,18 +38,27 @@ class SharedParameters(Parameters):
     text: Sequence[Name] | None = columns(
         about="Further columns to read as words. Columns of sentences already are."
     )
-    validation: str = choice(
-        "random",
-        "tail",
+    time: Name | None = option(
+        None,
+        "the name of a column",
+        lambda value: isinstance(value, str) or is_whole(value, low=0),
+        about="The column of dates or numbers that says when each row happened. The rows may then "
+        "come in any order.",
+    )
+    validation: str | None = option(
+        None,
+        "one of 'random', 'tail'",
+        lambda value: isinstance(value, str) and value in ("random", "tail"),
         about='Which rows are held out to decide when training stops. `"random"` draws them at '
-        'random. `"tail"` says that the rows are in time order, and holds out the last '
-        "ones.",
+        'random. `"tail"` says that the rows are in time order, and holds out the last ones. '
+        '`None` is `"tail"` if there is a `time`, or a column of dates in whose order the rows '
+        "stand.",
     )
     validation_fraction: float = real(
         0.1,
         "[0, 1)",
-        about="The share of the rows that is held out when `fit` gets no `eval_set`. If that is "
-        "under 10 rows, none are.",
+        about="The share of the rows that is held out when `fit` gets no `eval_set`. With "
+        "`refit`, at least 30 rows are, or a third of them. Under 10 rows are never held out.",
     )
     refit: bool = flag(
         True,

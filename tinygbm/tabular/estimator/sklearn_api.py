@@ -83,13 +83,20 @@ class Parameters:
         """Ask a pipeline or a search for arguments of `fit`, such as `sample_weight=True`."""
         return self._request("fit", wanted)
 
+    def set_partial_fit_request(self: Self, **wanted: Any) -> Self:
+        """The same for `partial_fit`."""
+        return self._request("partial_fit", wanted)
+
     def set_score_request(self: Self, **wanted: Any) -> Self:
         """The same for `score`."""
         return self._request("score", wanted)
 
     def _request(self: Self, method: str, wanted: dict[str, Any]) -> Self:
         request = self.get_metadata_routing()
+        taken = getattr(request, method).requests
         for name, alias in wanted.items():
+            if name not in taken:
+                raise TypeError(f"Unexpected args: {name!r}. {method} takes {list(taken)}")
             getattr(request, method).add_request(param=name, alias=alias)
         self._metadata_request: Any = request  # scikit-learn's `clone` knows this name
         return self

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from tinygbm.runtime import Floats
+from tinygbm.runtime import Floats, threads
 from tinygbm.tabular.estimator.base import Estimator
 from tinygbm.tabular.links import TO_MEAN, both_classes, softmax
 from tinygbm.tabular.metrics import r_squared
@@ -75,6 +75,23 @@ class Regressor(Estimator):
         """The expected target of each row."""
         scores = self.raw_scores(X)[0]
         return TO_MEAN[self.models_[0].link](scores)
+
+    def predict_interval(self, X: Any, coverage: float = 0.8) -> tuple[Floats, Floats]:
+        """(low, high): each row's target lies between them with about this chance.
+
+        The prediction always does. Rows that are harder to predict get wider intervals.
+        """
+        if not isinstance(coverage, Real) or not 0 < float(coverage) < 1:
+            raise ValueError(f"coverage must be between 0 and 1, such as 0.8, not {coverage!r}")
+        rows = self.read_rows(X)
+        if self.intervals_ is None:
+            raise ValueError(
+                "this model has no record of its errors, which intervals need. It was adopted, "
+                "saved by an older tinygbm, or fitted on under four rows: fit it again"
+            )
+        predicted = TO_MEAN[self.models_[0].link](self.scores_of(rows)[0])
+        with threads(self.n_jobs):
+            return self.intervals_.around(rows, predicted, coverage)
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """R²."""

@@ -5,9 +5,12 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any, TypeVar
 
+import numpy as np
+
 from tinygbm.runtime import threads
 from tinygbm.runtime.progress import noting_compilation, shows_progress
 from tinygbm.tabular.estimator.base import Estimator
+from tinygbm.tabular.links import TO_MEAN
 from tinygbm.tabular.options import check_options, whole
 from tinygbm.tabular.reading.labelled import Labelled, as_classes
 from tinygbm.tabular.reading.schema import FrameReader
@@ -65,11 +68,18 @@ class OnlineEstimator(Estimator):
             undone_on_failure(self.reader_) as ways_back,
         ):
             rows = self.read_labelled(X, y, sample_weight, self.max_ids)
+            intervals = self.intervals_
+            if intervals is not None:
+                with np.errstate(over="ignore", invalid="ignore"):  # the step reports a huge target
+                    predicted = TO_MEAN[self.model_.link](self.scores_of(rows)[0])
+                    intervals = intervals.after(rows, predicted)
             for k, model in enumerate(self.models_):
                 its_rows = rows if len(self.models_) == 1 else rows.one_against_rest(k)
                 ways_back += self.undoing(model, its_rows)
                 self.note_score(model, its_rows)
                 self.update_model(model, its_rows)
+        self.intervals_ = intervals
+        self.trend_ = None if self.trend_ is None else self.trend_.after(rows)
         return self
 
 

@@ -15,7 +15,7 @@ from tinygbm.tabular.rows import Rows
 
 CHANCE_TWINS = 0.01  # two equal rows are taken for chance if the table should have this many such
 MANY_VALUES = 100
-MOST_DISAGREEMENT = 0.25  # between the targets of copies, as a share of that between any two rows
+MOST_DISAGREEMENT = 0.5  # between the targets of copies, as a share of that between any two rows
 
 
 def as_groups(groups: Any, n_rows: int) -> Ints | None:
@@ -39,7 +39,8 @@ def find_copies(rows: Rows) -> Ints | None:
 
     Equal rows need not be copies. A table of a few small categories is full of them, and each has
     an outcome of its own to teach. So equal rows count as copies only if chance would hardly have
-    made them equal, and only in a table where such rows nearly always have equal targets too.
+    made them equal. If there are categories, such rows must also mostly have equal targets: all the
+    columns may just describe one product, whose mean must not be hidden from its own rows.
     """
     repeated, kinds = _repeated_rows(rows)
     if len(repeated) == 0:
@@ -52,6 +53,9 @@ def find_copies(rows: Rows) -> Ints | None:
     _, firsts, kinds = np.unique(kinds[is_unlikely], return_index=True, return_inverse=True)
     groups = np.arange(len(rows))
     groups[repeated] = repeated[firsts[kinds]]  # each is named after its first row
+
+    if not rows.fields:
+        return groups
 
     is_later_copy = groups != np.arange(len(rows))
     disagreement = np.mean(rows.y[is_later_copy] != rows.y[groups[is_later_copy]])

@@ -48,6 +48,15 @@ class Labelled(NamedTuple):
         rest = Labelled(self.table[counts], self.labels[counts], None, groups)
         return rest.weighed(weight[counts])
 
+    def take(self, positions: Ints) -> "Labelled":
+        """The rows at these positions."""
+        return Labelled(
+            self.table.take(positions, axis=0),
+            self.labels[positions],
+            None if self.weight is None else self.weight[positions],
+            None if self.groups is None else self.groups[positions],
+        )
+
     def with_class_weights(self, classes: Any, class_weights: Floats | None) -> "Labelled":
         if class_weights is None:
             return self

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from tinygbm.runtime import Floats, Ints
+from tinygbm.runtime import Floats
 from tinygbm.tabular.reading.clock import PARTS
 from tinygbm.tabular.reading.drift import Cells, Drift, Usual
 from tinygbm.tabular.reading.kinds import kind_of
@@ -180,17 +180,6 @@ class FrameReader:
         for name in absent:
             if not 0 < self.drift.usual.get(name, Usual()).empty < 1:
                 warnings.warn(f"a record has no key {name!r}, so that is missing", stacklevel=6)
-
-
-def time_order(column: "pd.Series[Any]") -> Ints:
-    """The rows' positions, from the earliest to the latest. Equal times keep their order."""
-    reader = FrameReader.of(column.to_frame())
-    times = reader.read(column.to_frame()).numbers
-    if not reader.quantities or np.isnan(times).any():
-        raise ValueError(
-            f"{column.name!r} must hold a number or a date, such as 2024-12-31, in every row"
-        )
-    return np.argsort(times[:, 0], kind="stable")
 
 
 def _lacking(names: list[Name]) -> ValueError:

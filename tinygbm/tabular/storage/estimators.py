@@ -12,6 +12,12 @@ from tinygbm.tabular.estimator.fitted import Fitted
 from tinygbm.tabular.estimator.sklearn_api import Parameters
 from tinygbm.tabular.options import NotSaved, option_of
 from tinygbm.tabular.run import Step
+from tinygbm.tabular.storage.foresight import (
+    intervals_state,
+    read_intervals,
+    read_trend,
+    trend_state,
+)
 from tinygbm.tabular.storage.own_classes import (
     class_state,
     descendants,
@@ -23,7 +29,15 @@ from tinygbm.tabular.storage.reader import read_reader, reader_state
 from tinygbm.tabular.storage.section import Refusal, Section, State
 from tinygbm.tabular.storage.values import no_form, read_value, unknown_form, value_state
 
-SET_BY_FIT = ("reader_", "classes_", "models_", "steps_", "origin_", "class_weights_")
+SET_BY_FIT: tuple[str, ...] = (
+    "reader_",
+    "classes_",
+    "models_",
+    "steps_",
+    "origin_",
+    "class_weights_",
+)
+SET_BY_FIT += ("trend_", "intervals_")
 
 # Writing
 
@@ -98,6 +112,8 @@ def _fitted_state(estimator: Fitted) -> State:
         "classes": value_state(classes),
         "class_weights": estimator.class_weights_,
         "models": [estimator.model_state(model) for model in estimator.models_],
+        "trend": estimator.trend_ and trend_state(estimator.trend_),
+        "intervals": estimator.intervals_ and intervals_state(estimator.intervals_),
         "history": {
             "stages": steps["stage"].tolist(),
             "steps": steps["step"].to_numpy(np.int64),
@@ -217,6 +233,10 @@ def _read_fitted(section: Section, estimator: Fitted) -> None:
         section.require(has_none, "has classes, though it predicts a number")
         estimator.adopt(models, reader, history=history)
 
+    if not section.is_none("trend"):
+        estimator.trend_ = read_trend(section.section("trend"), reader)
+    if not section.is_none("intervals"):
+        estimator.intervals_ = read_intervals(section.section("intervals"))
     estimator.origin_ = read_value(section.anything("origin"))
     section.require(isinstance(estimator.origin_, dict), "needs a dict as 'origin'")
 

@@ -4,6 +4,7 @@
 - How much each category's rows weighed is now kept by the trees' encoder, as its `evidence`.
   Before, only a DeepGBM knew it, among its `statistics`.
 - Each column now has a schema. Before, only the command knew a column's spelling, in `origin`.
+- An estimator may now have a trend, and what it needs for intervals.
 """
 
 from typing import Any
@@ -34,6 +35,7 @@ def _converted(old: Any) -> Any:
         origin = read_value(new["origin"])
         new["reader"] = _with_schemas(new["reader"], origin)
         new["origin"] = value_state(origin)
+        new |= {"trend": None, "intervals": None}
     if "coarse_edges" in new:  # an encoder
         new["evidence"] = None
     if new.get("statistics") is not None:  # a DeepGBM
@@ -42,8 +44,11 @@ def _converted(old: Any) -> Any:
 
 
 def _move_evidence(statistics: State, encoder: State) -> None:
+    lookups = statistics["lookups"]
+    for lookup in lookups:  # there was only one memory
+        lookup["sums"] = lookup["sums"][:, None]
     encoder["evidence"] = {
-        "lookups": [{"weights": lookup.pop("fitted_weights")} for lookup in statistics["lookups"]],
+        "lookups": [{"weights": lookup.pop("fitted_weights")[None]} for lookup in lookups],
         "n_rows": statistics.pop("n_fitted"),
         "mean_weight": statistics.pop("mean_weight"),
         "level": statistics["level"],

@@ -1,0 +1,75 @@
+"""What an estimator learns around its model: the trend, and how large its errors will be.
+
+Both need to know how the model does on rows that it has not learnt. Only the first fit can show
+that, because the refit learns all the rows. So its scores on the validation rows are kept.
+"""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from tinygbm.intervals import HeldOut, Intervals, fit_intervals
+from tinygbm.losses import Loss
+from tinygbm.runtime import Floats
+from tinygbm.tabular.holdout import Split
+from tinygbm.tabular.links import TO_MEAN
+from tinygbm.tabular.rows import Name, Rows
+from tinygbm.tabular.run import Run
+from tinygbm.tabular.trend import Trend, find_trend, share_to_carry
+
+
+class Foresight:
+    """For a model with one output. It is to be fitted on `split`, whose rows have no trend left."""
+
+    def __init__(self, given: Split[Rows], time_column: Name | None, loss: Loss) -> None:
+        self.given = given
+        self.loss = loss
+        self.valid_scores: Floats | None = None
+
+        # The first fit's line must not know the validation rows. The refit's knows them all.
+        self.first_trend = self.last_trend = None
+        if time_column is not None:
+            self.first_trend = self.last_trend = find_trend(given.train, time_column, loss)
+            if given.refit is not None and self.first_trend is not None:
+                self.last_trend = find_trend(given.refit, time_column, loss)
+        self.split = Split(
+            train=_without(self.first_trend, given.train),
+            valid=given.valid and _without(self.first_trend, given.valid),
+            refit=given.refit and _without(self.last_trend, given.refit),
+        )
+
+    def note_first_fit(self, first: Any) -> None:
+        if self.given.valid is not None:
+            self.valid_scores = first.scores(self.given.valid)[0]
+
+    def trend(self) -> Trend | None:
+        """The trend of the final model."""
+        if self.last_trend is None:
+            return None
+        trend = replace(self.last_trend, carried=self._carried())
+        return trend if trend.is_taken_off or trend.carried else None
+
+    def intervals(self, run: Run) -> Intervals | None:
+        held_out = None
+        if self.given.valid is not None and self.valid_scores is not None:
+            raw = self.valid_scores
+            if self.first_trend is not None:
+                trend = replace(self.first_trend, carried=self._carried())
+                raw = raw + trend.of_rows(self.given.valid)
+            held_out = HeldOut(self.given.valid, TO_MEAN[self.loss.link](raw))
+        return fit_intervals(self.given.train, held_out, run)
+
+    def _carried(self) -> float:
+        """If no later rows were held out to judge the line, it is carried on by half."""
+        assert self.first_trend is not None
+        valid = self.given.valid
+        if valid is None or self.valid_scores is None:
+            return 0.5
+        if np.mean(self.first_trend.are_later(valid)) < 0.5:
+            return 0.5
+        return share_to_carry(self.first_trend, valid, self.valid_scores, self.loss)
+
+
+def _without(trend: Trend | None, rows: Rows) -> Rows:
+    return rows if trend is None else trend.taken_off(rows)

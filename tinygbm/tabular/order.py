@@ -1,0 +1,51 @@
+"""All that follows from whether a table's rows are in time order.
+
+A model that is fitted on the past is used on the future. Training should be like that use: it is
+judged on the last rows, and a row's features are made from earlier rows only.
+"""
+
+from typing import NamedTuple
+
+
+class Order(NamedTuple):
+    # How the trees read a category. If there are several ways, the validation rows choose.
+    encodings: tuple[tuple[str, ...], ...]
+    # The share of the features that a tree may use, if some are made from categories.
+    colsample: float
+    # The share of the validation loss that combinations of columns must save.
+    margin: float
+    # The most sums and differences of two numbers that an open-ended fit adds.
+    n_pairs: int
+    # The share of the rounds after the best one that the refit grows too.
+    extra_rounds: float
+    # The most rows in a network's batch, on a large table.
+    largest_batch: int
+    # The factor by which new rows' errors are expected to exceed those of the validation rows.
+    widening: float
+
+
+SHUFFLED = Order(
+    encodings=(("mean", "count", "one-hot"),),
+    colsample=0.3,  # those features overlap, so a tree needs only some of them
+    margin=0.0,
+    n_pairs=12,
+    extra_rounds=0.0,
+    largest_batch=512,
+    widening=1.0,
+)
+
+# Some categories keep their character for years, as a shop's departments do. Trees then do best
+# with features that never move, and so always name the same category. Others come and go, or
+# change from week to week, and need features that follow them.
+STEADY = ("id", "early")
+MOVING = (*STEADY, "detrended", "recent", "share")
+
+IN_TIME = Order(
+    encodings=(MOVING, STEADY),
+    colsample=0.5,  # or too few trees would get the time itself
+    margin=0.02,  # the last rows are one stretch of time, on which a smaller lead is often luck
+    n_pairs=0,  # a sum with a number that drifts stops meaning what it did
+    extra_rounds=0.5,  # if the last rows differ from the earlier ones, stopping comes too soon
+    largest_batch=256,  # training may stop after an epoch or two, so those need their steps
+    widening=1.15,  # the future has surprises that no one stretch of the past shows
+)

@@ -1,0 +1,60 @@
+"""Whether a table is in time order, and putting it in that order."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from tinygbm.runtime import Floats, Ints
+from tinygbm.tabular.reading.schema import FrameReader
+from tinygbm.tabular.reading.tables import Table, named_columns
+from tinygbm.tabular.rows import Name
+
+FEWEST_STEPS = 2  # from one date to another. With fewer, the dates are mere labels
+
+
+class Timeline(NamedTuple):
+    column: Name
+    order: Ints  # the rows' positions, from the earliest to the latest. Equal times keep theirs
+    times: Floats  # in that order
+
+
+def find_timeline(
+    table: Table, reader: FrameReader, time: Name | None, validation: str | None
+) -> Timeline | None:
+    """By the column `time`, or else by a column of dates in whose order the rows stand."""
+    frame = pd.DataFrame(table, copy=False)
+    if time is not None:
+        (name,) = named_columns("time", [time], reader.names)
+        return _by_named_column(frame[name], reader)
+    if validation == "random":
+        return None
+
+    for name, quantity in reader.quantities.items():
+        if quantity.kind == "date":
+            # A row with no date happened when its neighbour did.
+            times = pd.Series(quantity.read(frame[name])[0]).ffill().bfill().to_numpy()
+            steps = np.diff(times)
+            rises = (steps >= 0).all()
+            falls = (steps <= 0).all() and validation is None  # as in a bank statement
+            if (rises or falls) and np.count_nonzero(steps) >= FEWEST_STEPS:
+                order = np.argsort(times, kind="stable")
+                return Timeline(name, order, times[order])
+    return None
+
+
+def time_order(column: "pd.Series[Any]") -> Ints:
+    """The rows' positions, from the earliest to the latest. Equal times keep their order."""
+    return _by_named_column(column, FrameReader.of(column.to_frame())).order
+
+
+def _by_named_column(column: "pd.Series[Any]", reader: FrameReader) -> Timeline:
+    name: Any = column.name
+    wanted = f"{name!r} must hold a number or a date, such as 2024-12-31, in every row"
+    if name not in reader.quantities:
+        raise ValueError(f"{wanted}, but it is read as a category")
+    times = reader.quantities[name].read(column)[0].astype(np.float64)
+    if not np.isfinite(times).all():
+        raise ValueError(f"{wanted}, but has none in {np.sum(~np.isfinite(times)):,} of them")
+    order = np.argsort(times, kind="stable")
+    return Timeline(name, order, times[order])

@@ -1,0 +1,111 @@
+"""Following a trend past the last training row.
+
+A tree's answer is flat beyond the last time that it saw, however steeply prices were rising. So we
+draw a straight line through time, and give the model only what the line leaves over.
+
+    1. Cut the rows into 48 stretches of time, and take each one's mean target.
+    2. Compare each stretch with the one a fixed time later, which gives a slope. Take the distance
+       at which these slopes agree best: where there are seasons, that is a whole number of years.
+       There is a trend if most slopes then point the same way, and their median is its slope.
+    3. That may still be half of a season, or a jump that is over. So the last rows decide how far
+       the line is carried on: wholly, by half, or not at all.
+"""
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from tinygbm.losses import AbsoluteLoss, HuberLoss, Loss, QuantileLoss, SquaredLoss
+from tinygbm.runtime import Floats
+from tinygbm.tabular.links import TO_RAW
+from tinygbm.tabular.rows import Name, Rows
+
+N_STRETCHES = 48
+FEWEST_STRETCHES = 6
+AGREEMENT = 0.5  # the share of the slopes that point one way, less the share of the others
+SHARES_CARRIED = (0.0, 0.5, 1.0)
+
+# These depend only on y − raw, so a line that is taken off y changes nothing else.
+LOSSES_OF_A_DIFFERENCE = (SquaredLoss, QuantileLoss, AbsoluteLoss, HuberLoss)
+
+
+@dataclass(frozen=True)
+class Trend:
+    """A term of the raw score. It is 0 at the time of the last training row."""
+
+    column: Name  # that holds the time
+    slope: float  # for each unit of that column. A date counts in seconds
+    first: float  # the time of the first training row,
+    last: float  # and that of the last
+    # A line cannot be taken off a class or a count. Their models learn the trend up to the last row
+    # by themselves, and the line only continues it.
+    is_taken_off: bool
+    carried: float = 1.0  # the share of the slope that goes on after the last row
+
+    def of_rows(self, rows: Rows) -> Floats:
+        """(rows,). The line goes on for as long again as the training rows lasted, then stops."""
+        since_last = np.nan_to_num(self._times(rows) - self.last)  # with no time, a row is of now
+        span = self.last - self.first
+        before = since_last.clip(-span, 0) if self.is_taken_off else 0.0
+        after = since_last.clip(0, span)
+        return self.slope * (before + self.carried * after)
+
+    def taken_off(self, rows: Rows) -> Rows:
+        """The rows as the model is to learn them."""
+        if not self.is_taken_off:
+            return rows
+        line = self.of_rows(rows)
+        return replace(rows, y=rows.y - line, trend=line)
+
+    def after(self, rows: Rows) -> "Trend":
+        """The trend once an update has taught the model these rows."""
+        if self.is_taken_off:
+            return self
+        times = self._times(rows)
+        latest = times[np.isfinite(times)].max(initial=self.last)
+        return replace(self, last=float(latest))
+
+    def are_later(self, rows: Rows) -> Any:
+        return self._times(rows) > self.last
+
+    def _times(self, rows: Rows) -> Floats:
+        return rows.numbers[:, rows.number_names.index(self.column)].astype(np.float64)
+
+
+def find_trend(rows: Rows, column: Name, loss: Loss) -> Trend | None:
+    """Steps 1 and 2, for rows in time order with one output."""
+    assert rows.time is not None
+    first_of_its_time = np.searchsorted(rows.time, rows.time)
+    _, stretch = np.unique(first_of_its_time * N_STRETCHES // len(rows), return_inverse=True)
+    weights = np.bincount(stretch, rows.weights)
+    if len(weights) < FEWEST_STRETCHES:
+        return None
+    times = np.bincount(stretch, rows.weights * rows.time) / weights
+    levels = TO_RAW[loss.link](np.bincount(stretch, rows.weights * rows.y) / weights)
+
+    def slopes_over(distance: int) -> Floats:
+        rises = levels[distance:] - levels[:-distance]
+        rises[np.abs(rises) <= 1e-9 * np.abs(levels[distance:])] = 0  # mere rounding
+        return rises / (times[distance:] - times[:-distance])
+
+    slopes = min(map(slopes_over, range(1, len(levels) // 2 + 1)), key=np.std)
+    if abs(np.sign(slopes).mean()) < AGREEMENT:
+        return None
+    return Trend(
+        column,
+        slope=float(np.median(slopes)),
+        first=float(rows.time[0]),
+        last=float(rows.time[-1]),
+        is_taken_off=type(loss) in LOSSES_OF_A_DIFFERENCE,
+    )
+
+
+def share_to_carry(trend: Trend, valid: Rows, scores: Floats, loss: Loss) -> float:
+    """Step 3. scores: the model's own on the validation rows, without the trend: (rows,)."""
+
+    def mean_loss(share: float) -> float:
+        raw = scores + replace(trend, carried=share).of_rows(valid)
+        return float(np.average(loss.value(valid.whole_y, raw), weights=valid.weight))
+
+    return min(SHARES_CARRIED, key=mean_loss)
