@@ -16,6 +16,7 @@ from tinygbm.categories.search import choose_combinations, choose_encodings
 from tinygbm.departures.balance import NEED_BALANCE, balancing_step
 from tinygbm.departures.pair_search import choose_pairs
 from tinygbm.departures.pairs import with_pairs
+from tinygbm.departures.timeless import with_or_without_time
 from tinygbm.model import GBDTFit, TreeModel
 from tinygbm.settings import GBDTSettings
 from tinygbm.tabular.rows import Rows
@@ -44,6 +45,9 @@ def fit_gbdt(train: Rows, valid: Rows | None, settings: GBDTSettings, run: Run) 
 
     encoded_train = train.encoded_as(x)
     encoded_valid = None if valid is None else encoder.encode(valid)
+    if train.time is not None:  # our addition: the time may mislead the trees
+        x = with_or_without_time(encoded_train, encoded_valid, settings, run)
+        encoded_train = train.encoded_as(x)
     forest = boost(encoded_train, encoded_valid, settings, run)
 
     step = 0.0

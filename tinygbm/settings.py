@@ -48,6 +48,7 @@ class GBDTSettings(GBDTParameters):
     encodings: the estimator's `category_encoding`.
     rules: what one tree may look like, as `grow` takes it, in place of `num_leaves` and its kin.
     combinations, pairs: the ones to use, in place of a search for them.
+    hides_time: whether to keep the trees from splitting on the time, in place of a trial.
     step: by how much to move a quantile, if there are no validation rows to show that.
     """
 
@@ -63,6 +64,7 @@ class GBDTSettings(GBDTParameters):
     rules: Rules | Auto = None
     combinations: Combinations | None = None
     pairs: list[Pair] | None = None
+    hides_time: bool | None = None
     step: float = 0.0
 
     def __post_init__(self) -> None:
@@ -108,6 +110,7 @@ class GBDTSettings(GBDTParameters):
     def like(self, model: TreeModel, split: Split[Rows], run: Run) -> "GBDTSettings":
         """The settings of a first fit, with the number of rounds and the features that it chose."""
         n_rounds = model.forest.n_rounds
+        time = split.train.time_feature
         n_dropped = run.stages["trees"].step - n_rounds
         return replace(
             self.for_rows(split.train, split.valid),
@@ -115,6 +118,7 @@ class GBDTSettings(GBDTParameters):
             encodings=self.encodings or model.encoder.encodings_among(split.train.order.encodings),
             combinations=model.encoder.combinations,
             pairs=model.encoder.pairs,
+            hides_time=time is not None and model.forest.gains()[time] == 0,
             step=model.step,
         )
 

@@ -67,6 +67,7 @@ class Rows:
     number_names: list[Name] = field(default_factory=list)  # of the columns of `numbers`
     groups: Ints | None = None  # rows with the same number must stay together. See `groups`
     time: Floats | None = None  # in time order, when each row happened, if that is known
+    time_feature: int | None = None  # the column of `numbers` that says so
     trend: Floats | None = None  # what has been taken off y. See `trend`
 
     def __len__(self) -> int:

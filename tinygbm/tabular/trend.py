@@ -89,7 +89,8 @@ def find_trend(rows: Rows, column: Name, loss: Loss) -> Trend | None:
         rises[np.abs(rises) <= 1e-9 * np.abs(levels[distance:])] = 0  # mere rounding
         return rises / (times[distance:] - times[:-distance])
 
-    slopes = min(map(slopes_over, range(1, len(levels) // 2 + 1)), key=np.std)
+    # Over more than a third of the time, most pairs would straddle one jump in the middle.
+    slopes = min(map(slopes_over, range(1, len(levels) // 3 + 1)), key=np.std)
     if abs(np.sign(slopes).mean()) < AGREEMENT:
         return None
     return Trend(

@@ -98,7 +98,9 @@ class Estimator(Fitted):
             data = data.take(timeline.order)
         rows = data.read(reader, classes, max_ids=np.inf)
         rows.in_time_order = timeline is not None or self.validation == "tail"
-        rows.time = None if timeline is None else timeline.times
+        if timeline is not None:
+            rows.time = timeline.times
+            rows.time_feature = rows.number_names.index(timeline.column)
         holds_out = eval_set is None and self.wants_validation()
         if rows.groups is None and (holds_out or rows.fields):
             rows.groups = find_copies(rows)

@@ -42,13 +42,15 @@ class Foresight:
     def note_first_fit(self, first: Any) -> None:
         if self.given.valid is not None:
             self.valid_scores = first.scores(self.given.valid)[0]
+        if self.first_trend is not None and self.given.refit is not None and not self._carried():
+            self.last_trend = None  # the last rows deny the trend, so the refit does without
+            self.split.refit = self.given.refit
 
     def trend(self) -> Trend | None:
         """The trend of the final model."""
         if self.last_trend is None:
             return None
-        trend = replace(self.last_trend, carried=self._carried())
-        return trend if trend.is_taken_off or trend.carried else None
+        return replace(self.last_trend, carried=self._carried())
 
     def intervals(self, run: Run) -> Intervals | None:
         held_out = None
