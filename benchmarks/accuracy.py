@@ -1,17 +1,17 @@
 """Test score and fit time on real tables, with every model at its defaults.
 
 For a number the score is the RMSE. For classes it is the AUC in the categorical suite, and the log
-loss in the wide one.
+loss in the wide and the later one.
 """
 
 import argparse
-from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from benchmarks import real_tables as real
+from benchmarks.careful import CarefulLightGBM
 from benchmarks.printing import print_header, print_row
 from benchmarks.real_tables import Table
 from benchmarks.timing import seconds
@@ -19,7 +19,8 @@ from tinygbm_lab.experiments import measure
 from tinygbm_lab.models import MODELS, make_model
 
 PEERS = ["lightgbm", "catboost", "chimeraboost"]
-SUITES = ["categorical", "wide"]
+SUITES = ["categorical", "wide", "later"]
+REFERENCES = {"wide": "catboost", "later": "lightgbm"}  # whose error the others' are shares of
 UNTOLD = "gbdt_untold"  # the GBDT, not told of the time order
 UNDISTILLED = "deepgbm_undistilled"  # DeepGBM with β = 0
 WARM_UP_ROWS = 600
@@ -50,12 +51,19 @@ def lightgbm_entries(table: Table) -> list[Entry]:
     return [Entry(kind(verbose=-1), native), Entry(kind(verbose=-1), codes)]
 
 
+def careful_entries(table: Table) -> list[Entry]:
+    """In the later suite, it runs at its defaults, and as a careful user would fit it."""
+    native, _ = lightgbm_entries(table)
+    return [native, Entry(CarefulLightGBM(type(native.model)), native.X)]
+
+
 def catboost_entry(table: Table) -> Entry:
     from catboost import CatBoostClassifier, CatBoostRegressor
 
     kind = CatBoostClassifier if real.has_classes(table) else CatBoostRegressor
     text = text_columns(table.X)
     model = kind(cat_features=text, verbose=0, allow_writing_files=False)
+    model.set_params(has_time=table.period is not None)
     return Entry(model, with_filled_text(table.X))
 
 
@@ -81,16 +89,16 @@ def our_model(name: str, table: Table) -> Any:
         name = "gbdt"
         validation = "random"
     model = make_model(name, real.has_classes(table), verbose=False)
-    model.set_params(validation=validation)
+    model.set_params(validation=validation, time=None if validation == "random" else table.time)
     if hasattr(model, "user") and "movieId" in table.X:
         model.set_params(**real.MOVIELENS_SIDES)
     return model
 
 
-def entries(name: str, table: Table) -> list[Entry]:
+def entries(name: str, table: Table, suite: str) -> list[Entry]:
     """All that runs under a name."""
     if name == "lightgbm":
-        return lightgbm_entries(table)
+        return careful_entries(table) if suite == "later" else lightgbm_entries(table)
     if name == "catboost":
         return [catboost_entry(table)]
     if name == "chimeraboost":
@@ -101,15 +109,16 @@ def entries(name: str, table: Table) -> list[Entry]:
 def run(entry: Entry, table: Table, metric: str) -> Outcome:
     model, X = entry
     y, cut = table.y, table.cut
-    taken = seconds(partial(model.fit, X.iloc[:cut], y[:cut]))
-    scores = measure(model, (X.iloc[cut:], y[cut:]))
+    fitted = []
+    taken = seconds(lambda: fitted.append(model.fit(X.iloc[:cut], y[:cut])))
+    scores = measure(fitted[0], (X.iloc[cut:], y[cut:]))
     return Outcome(scores[metric], taken)
 
 
-def best_outcome(name: str, table: Table, metric: str) -> Outcome:
+def best_outcome(name: str, table: Table, metric: str, suite: str) -> Outcome:
     """Of several entries under one name, that with the better test score counts."""
     outcomes = []
-    for entry in entries(name, table):
+    for entry in entries(name, table, suite):
         if name not in PEERS:
             warm_up(entry, table)
         outcomes.append(run(entry, table, metric))
@@ -133,35 +142,35 @@ def geometric_means(errors: list[list[float]], reference: int) -> list[str]:
 
 
 def run_suite(suite: str, options: argparse.Namespace) -> None:
-    is_wide = suite == "wide"
+    loaders = {"wide": real.wide_tables, "later": real.later_tables}
     models = options.models
     print_header(f"The {suite} suite: test score (seconds to fit)", "table", *models, "source")
     scores = []
     total_seconds = np.zeros(len(models))
-    for name, table in real.wide_tables(options) if is_wide else real.chosen_tables(options):
-        metric = error_metric(table) if is_wide else real.metric(table)
-        outcomes = [best_outcome(model, table, metric) for model in models]
+    for name, table in loaders.get(suite, real.chosen_tables)(options):
+        metric = error_metric(table) if suite in loaders else real.metric(table)
+        outcomes = [best_outcome(model, table, metric, suite) for model in models]
         cells = [f"{outcome.score:.4f} ({outcome.seconds:.0f})" for outcome in outcomes]
         print_row([name, *cells, real.SOURCES.get(name, options.folder)])
         scores.append([outcome.score for outcome in outcomes])
         total_seconds += [outcome.seconds for outcome in outcomes]
 
     print_row(["seconds in all", *[f"{taken:.0f}" for taken in total_seconds], ""])
-    if is_wide and "catboost" in models:
-        shares = geometric_means(scores, reference=models.index("catboost"))
-        print_row(["share of CatBoost's error", *shares, ""])
+    if REFERENCES.get(suite) in models:
+        shares = geometric_means(scores, reference=models.index(REFERENCES[suite]))
+        print_row([f"share of {REFERENCES[suite]}'s error", *shares, ""])
 
 
 def main() -> None:
     parser = real.table_parser(__doc__)
     choices = [*MODELS, UNTOLD, UNDISTILLED, *PEERS]
     parser.add_argument("--models", nargs="+", choices=choices, default=["gbdt", *PEERS])
-    parser.add_argument("--suite", choices=SUITES, help="without this or --tables, both run")
+    parser.add_argument("--suite", choices=SUITES, help="without this or --tables, all run")
     options = parser.parse_args()
 
     if options.suite:
         suites = [options.suite]
-    elif options.tables or not (options.folder and (options.folder / "wide.py").exists()):
+    elif options.tables or not (options.folder and (options.folder / "later.py").exists()):
         suites = ["categorical"]
     else:
         suites = SUITES

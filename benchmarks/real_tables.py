@@ -6,6 +6,9 @@ the attributes of `Table` below: `X`, `y`, `cut` and `period`. These are the *ca
 A `wide.py` beside it holds the *wide* suite: tables of numbers, of many classes, or of few rows. It
 has two lists of names, `STATIC` and `STREAMS`, and `load(name)`, whose tables also say whether y
 holds `classes`.
+
+A `later.py` holds the *later* suite, whose test rows come after its training rows. It has a list of
+names, `IN_TIME`, with `load(name)`, and `order_of(name)`, which may name a column as the "time".
 """
 
 import argparse
@@ -31,6 +34,7 @@ class Table(NamedTuple):
     # Each row's period, or None unless the rows are in time order. An online run fits on period 0.
     period: NDArray[Any] | None
     classes: bool = False  # whether y holds classes. Any y of two values does
+    time: str | None = None  # the column that says when a row happened
 
 
 class Sides(TypedDict, total=False):
@@ -67,6 +71,11 @@ SOURCES = {
     "elec2": "Electricity prices in New South Wales (Harries, 1999)",
     "bike_sharing": "UCI Bike Sharing, by the hour (Fanaee-T and Gama, 2013)",
     "gas_drift": "UCI Gas Sensor Array Drift (Vergara and others, 2012), 6 classes",
+    "texas_housing": "Texas A&M Real Estate Center, from the R package ggplot2, log price",
+    "avocado_price": "Hass Avocado Board, 2015 to 2020",
+    "walmart_sales": "Walmart Store Sales Forecasting (Kaggle 2014)",
+    "grocery_discount": "The Complete Journey (84.51 and dunnhumby), 1.4 million rows",
+    "baseball_pa": "Retrosheet (www.retrosheet.org), 2000 to 2017, 3.4 million rows",
 }
 MOVIELENS_SIDES = Sides(user=["userId"], item=["movieId", "genres"], multi_valued={"genres": "|"})
 
@@ -121,6 +130,21 @@ def wide_tables(options: argparse.Namespace) -> Iterator[tuple[str, Table]]:
         sys.exit(f"no table {sorted(unknown)} among {module['STATIC']}")
     for name in options.tables or module["STATIC"]:
         yield name, _with_categories(partial(module["load"], name))
+
+
+def later_tables(options: argparse.Namespace) -> Iterator[tuple[str, Table]]:
+    """The tables of the later suite that were asked for, or else all of them."""
+    if options.folder is None:
+        yield "flights", _flights()
+        return
+    sys.path.append(str(options.folder))
+    module = runpy.run_path(str(options.folder / "later.py"))
+    unknown = set(options.tables or []) - set(module["IN_TIME"])
+    if unknown:
+        sys.exit(f"no table {sorted(unknown)} among {module['IN_TIME']}")
+    for name in options.tables or module["IN_TIME"]:
+        table = _with_categories(partial(module["load"], name))
+        yield name, table._replace(time=module["order_of"](name).get("time"))
 
 
 def streams(options: argparse.Namespace) -> Iterator[tuple[str, Table]]:

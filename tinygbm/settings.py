@@ -109,12 +109,11 @@ class GBDTSettings(GBDTParameters):
 
     def like(self, model: TreeModel, split: Split[Rows], run: Run) -> "GBDTSettings":
         """The settings of a first fit, with the number of rounds and the features that it chose."""
-        n_rounds = model.forest.n_rounds
+        n_rounds = run.stages["trees"].step if split.train.order.grows_on else model.forest.n_rounds
         time = split.train.time_feature
-        n_dropped = run.stages["trees"].step - n_rounds
         return replace(
             self.for_rows(split.train, split.valid),
-            n_estimators=n_rounds + int(split.train.order.extra_rounds * n_dropped),
+            n_estimators=n_rounds,
             encodings=self.encodings or model.encoder.encodings_among(split.train.order.encodings),
             combinations=model.encoder.combinations,
             pairs=model.encoder.pairs,

@@ -13,7 +13,7 @@ from tinygbm.tabular.rows import Rows
 from tinygbm.tabular.run import Run
 from tinygbm.units import leads_by
 
-MARGIN = 0.2  # of the validation loss. One stretch of time may well favour an older level by luck
+MARGIN = 0.1  # of the validation loss. One stretch of time may well favour an older level by luck
 
 
 def with_or_without_time(

@@ -16,8 +16,8 @@ class Order(NamedTuple):
     margin: float
     # The most sums and differences of two numbers that an open-ended fit adds.
     n_pairs: int
-    # The share of the rounds after the best one that the refit grows too.
-    extra_rounds: float
+    # Whether the refit also grows the rounds that came after the best one.
+    grows_on: bool
     # The most rows in a network's batch, on a large table.
     largest_batch: int
     # The factor by which new rows' errors are expected to exceed those of the validation rows.
@@ -29,7 +29,7 @@ SHUFFLED = Order(
     colsample=0.3,  # those features overlap, so a tree needs only some of them
     margin=0.0,
     n_pairs=12,
-    extra_rounds=0.0,
+    grows_on=False,
     largest_batch=512,
     widening=1.0,
 )
@@ -45,7 +45,7 @@ IN_TIME = Order(
     colsample=0.5,  # or too few trees would get the time itself
     margin=0.02,  # the last rows are one stretch of time, on which a smaller lead is often luck
     n_pairs=0,  # a sum with a number that drifts stops meaning what it did
-    extra_rounds=0.5,  # if the last rows differ from the earlier ones, stopping comes too soon
+    grows_on=True,  # if the last rows differ from the earlier ones, stopping comes too soon
     largest_batch=256,  # training may stop after an epoch or two, so those need their steps
     widening=1.15,  # the future has surprises that no one stretch of the past shows
 )
