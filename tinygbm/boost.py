@@ -83,7 +83,8 @@ def new_grower(train: Rows, edges: Floats, settings: GBDTSettings) -> Grower:
     settings.require_room(len(train), n_features)
     bins = bin_for_training(train.numbers, edges)
     features_per_tree = _count(n_features, settings.colsample_bytree)
-    return Grower(bins, settings.rules, features_per_tree, settings.directions(train))
+    rules = settings.rules_in_weights_of(train)
+    return Grower(bins, rules, features_per_tree, settings.directions(train))
 
 
 def grow_on_sample(

@@ -36,6 +36,7 @@ class GBDT(GBDTParameters, Estimator):
 
     model_class = TreeModel
     model_per_class = False
+    alphas = None  # without this name, scikit-learn's checks take `alpha` for a penalty, and set it
 
     def fit_model(self, split: Split[Rows], run: Run) -> TreeModel:
         return fit_and_refit(fit_gbdt, split, self.settings(split), run).model

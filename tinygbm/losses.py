@@ -261,7 +261,7 @@ class LossOnRows:
     def __init__(self, loss: Loss, rows: Rows) -> None:
         self.loss = loss
         self.y: Floats = rows.y_by_output.astype(loss.dtype, copy=False)
-        self.weight = None if rows.weight is None else rows.relative_weights
+        self.weight = rows.weight
 
     def mean(self, scores: Floats) -> float:
         def summed(chunk: slice) -> float:

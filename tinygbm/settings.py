@@ -169,6 +169,15 @@ class GBDTSettings(GBDTParameters):
         loss = suitable_loss(self.loss, rows)
         return loss if self.loss is None else free_of_units(loss, rows)
 
+    def rules_in_weights_of(self, rows: Rows) -> Rules:
+        """The penalties count in rows of average weight, so the weights' unit changes nothing."""
+        one_row = 1.0 if rows.weight is None else float(rows.weight.mean())
+        return self.rules._replace(
+            reg_lambda=one_row * self.rules.reg_lambda,
+            gamma=one_row * self.rules.gamma,
+            min_child_weight=one_row * self.rules.min_child_weight,
+        )
+
     def directions(self, rows: Rows) -> Ints | None:
         """The monotone constraint of each of the rows' numbers, or None if there are none."""
         if not self.monotone_constraints:

@@ -42,7 +42,8 @@ def test_only_the_validation_rows_are_encoded_as_new_rows(variant, monkeypatch):
         return transform(encoder, rows)
 
     monkeypatch.setattr(Encoder, "transform", noting_the_size)
-    quick(DeepGBMRegressor, variant=variant).fit(*table_with_repeated_ids(600, seed=0))
+    X, y = table_with_repeated_ids(600, seed=0)
+    quick(DeepGBMClassifier, variant=variant).fit(X, y > np.median(y))
     assert sizes == {60}
 
 

@@ -33,8 +33,8 @@ def N(mlp, x):
 def embedding_of(network, x):
     """N(x[𝕀]; θ) of a group, on one row."""
     inputs = network.body.layers[0]
-    center, slope = inputs.recipe[:2]
-    return N(network.body.layers[-1], (x[inputs.features] - center) * slope)
+    center, slope, low, high = inputs.recipe[:4]
+    return N(network.body.layers[-1], ((x[inputs.features] - center) * slope).clip(low, high))
 
 
 def cross_entropy(raw, y):

@@ -24,7 +24,8 @@ from tinygbm.tabular import auc, log_loss, rmse
 
 @pytest.fixture(scope="module")
 def fitted():
-    return quick(DeepGBMRegressor, refit=False, validation_fraction=0).fit(X, y)
+    model = quick(DeepGBMRegressor, refit=False, validation_fraction=0)
+    return model.set_params(teacher__category_encoding=("mean", "count")).fit(X, y)
 
 
 @pytest.fixture

@@ -42,8 +42,8 @@ def coverage_of(model, X, y, coverage=0.8):
 def test_an_interval_covers_what_it_says_and_follows_the_rows_risk(name, n, settings):
     model = make_model(name, classes=False, **settings).fit(*noisy(n, 0))
     X, y = noisy(8000, 1)
-    for coverage in (0.5, 0.8, 0.95):
-        assert coverage_of(model, X, y, coverage) == pytest.approx(coverage, abs=0.04)
+    for coverage, slack in [(0.5, 0.06), (0.8, 0.04), (0.95, 0.02)]:
+        assert coverage_of(model, X, y, coverage) == pytest.approx(coverage, abs=slack)
     low, high = model.predict_interval(X)
     width = high - low
     assert width[X["risk"] > 0.8].mean() > 1.5 * width[X["risk"] < 0.2].mean()

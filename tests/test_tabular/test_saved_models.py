@@ -23,6 +23,7 @@ MORE = ROOT / "tests" / "saved_models" / "v1_more"
 VERSION_2 = ROOT / "tests" / "saved_models" / "v2"
 # An old model keeps the values that it was fitted with, though they are no longer the defaults.
 SINCE_CHANGED = {
+    "validation='random'",
     "reg_lambda=5.0",
     "n_thresholds=0",
     "n_pairs=0",

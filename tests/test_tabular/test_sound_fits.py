@@ -87,11 +87,11 @@ def test_amounts_add_up_to_their_total(loss):
 
 def test_outer_quantiles_hold_their_share_of_new_rows():
     rng = np.random.default_rng(0)
-    X = rng.random((9000, 3))
-    y = 50 * X[:, 0] + rng.normal(size=9000)
+    X = rng.random((12_000, 3))
+    y = 50 * X[:, 0] + rng.normal(size=12_000)
     models = [GBDTRegressor(loss="quantile", alpha=a, n_estimators=300) for a in (0.05, 0.5, 0.95)]
-    low, median, high = (model.fit(X[:3000], y[:3000]).predict(X[3000:]) for model in models)
-    assert np.mean((low <= y[3000:]) & (y[3000:] <= high)) == pytest.approx(0.9, abs=0.04)
+    low, median, high = (model.fit(X[:6000], y[:6000]).predict(X[6000:]) for model in models)
+    assert np.mean((low <= y[6000:]) & (y[6000:] <= high)) == pytest.approx(0.9, abs=0.04)
     assert np.mean((median < low) | (median > high)) < 0.05
 
 

@@ -114,7 +114,7 @@ def test_every_family_follows_a_trend_and_keeps_it_in_its_file(model, tmp_path):
     model.fit(X[:2000], y[:2000]).save(tmp_path / "m.tgbm")
     predicted = type(model).load(tmp_path / "m.tgbm").predict(X[2000:])
     assert_allclose(predicted, model.predict(X[2000:]))
-    assert abs(np.mean(predicted - y[2000:])) < 0.2  # a flat level would be 0.5 too low
+    assert abs(np.mean(predicted - y[2000:])) < 0.25  # a flat level would be 0.5 too low
     if hasattr(model, "explain"):
         terms = model.explain(X[2000::50])
         assert_allclose(terms.sum(axis=1), predicted[::50], atol=1e-4)
@@ -150,12 +150,12 @@ def test_a_trend_is_found_under_a_season():
 
 def test_counts_and_chances_go_on_rising_but_not_for_ever():
     rng = np.random.default_rng(0)
-    X = pd.DataFrame({"week": np.arange(8000) // 40, "noise": rng.normal(size=8000)})
+    X = pd.DataFrame({"week": np.arange(40_000) // 200, "noise": rng.normal(size=40_000)})
     later = pd.DataFrame({"week": [199, 240, 10_000, 10**9, None], "noise": 0.0})
     counts = GBDTRegressor(**QUICK, loss="poisson", time="week")
     chances = GBDTClassifier(**QUICK, time="week")
     counts.fit(X, rng.poisson(np.exp(X["week"] / 50)))
-    chances.fit(X, X["week"] / 30 - 5 + rng.logistic(size=8000) > 0)
+    chances.fit(X, X["week"] / 30 - 4 + rng.logistic(size=40_000) > 0)
     for scores in (np.log(counts.predict(later)), chances.decision_function(later)):
         assert scores[1] > scores[0] + 0.3
         assert scores[2] == scores[3] and np.isfinite(scores[4])

@@ -136,7 +136,7 @@ def test_average_precision_counts_ties_together():
     ("call", "cause"),
     [
         (lambda: GBDTRegressor(eval_metric="auc").fit(X, y), "not for a number"),
-        (lambda: GBDTRegressor(eval_metric=lambda y, p: 1).fit(X, y), "gives 1.0 for right"),
+        (lambda: GBDTRegressor(eval_metric=lambda y, p: 1).fit(X, y), "gives 1.0 for good"),
         (lambda: GBDTRegressor().fit(X, y, groups=[1]), "each of the 600 rows"),
         (lambda: GBDTClassifier(class_weight={"yes": 2}).fit(X, y > 0), r"names \['yes'\]"),
         (lambda: GBDTClassifier(iterations=5), "here it is called n_estimators"),

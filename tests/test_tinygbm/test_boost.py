@@ -28,6 +28,7 @@ def test_loss_derivatives(name):
 @pytest.mark.parametrize("task", ["squared", "poisson", "logistic", "softmax"])
 def test_predictions_match_scikit_learn(task):
     X, signal, weight = dense()  # the weights also break ties between splits
+    weight = weight / weight.mean()  # our λ counts in rows of average weight
     ours = {**FIXED, "num_leaves": 12, "min_child_samples": 25, "reg_lambda": 1.5, "loss": task}
     theirs = {"max_iter": 20, "learning_rate": 0.2, "max_leaf_nodes": 12, "min_samples_leaf": 25}
     theirs |= {"l2_regularization": 1.5, "early_stopping": False}
@@ -156,9 +157,3 @@ def test_a_huge_tree_predicts_what_it_fitted_in_a_batch_and_row_by_row():
     assert model.apply(X).max() == 1499
     assert_allclose(0.5 * np.mean((together - y) ** 2), model.history_["train_loss"].iloc[-1])
     assert_array_equal(model.predict(X[:7]), together[:7])
-
-
-def test_weights_that_lambda_would_swamp_get_a_warning():
-    X, y, _ = dense(500)
-    with pytest.warns(UserWarning, match="sample_weight is so small"):
-        GBDTRegressor(**FIXED).fit(X, y, np.full(500, 1 / 500))

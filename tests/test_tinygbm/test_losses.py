@@ -131,9 +131,9 @@ def test_a_wide_huber_loss_is_the_squared_loss():
     assert_allclose(wide.predict(X), GBDTRegressor(**QUICK).fit(X, y).predict(X))
 
 
-def test_another_losses_parameter_gets_a_warning():
+def test_another_losses_parameter_is_refused():
     X, y, _ = rents(100)
-    with pytest.warns(UserWarning, match='alpha has no effect without loss="quantile"'):
+    with pytest.raises(ValueError, match='alpha needs loss="quantile"'):
         GBDTRegressor(loss="huber", alpha=0.9, **QUICK).fit(X, y)
 
 

@@ -82,7 +82,11 @@ def find_trend(rows: Rows, column: Name, loss: Loss) -> Trend | None:
     if len(weights) < FEWEST_STRETCHES:
         return None
     times = np.bincount(stretch, rows.weights * rows.time) / weights
-    levels = TO_RAW[loss.link](np.bincount(stretch, rows.weights * rows.y) / weights)
+    # One more row of the overall mean keeps a stretch of zeros from having a level of −∞.
+    one_row = rows.weights.mean()
+    totals = np.bincount(stretch, rows.weights * rows.y)
+    means = (totals + one_row * totals.sum() / weights.sum()) / (weights + one_row)
+    levels = totals / weights if loss.link == "identity" else TO_RAW[loss.link](means)
 
     def slopes_over(distance: int) -> Floats:
         rises = levels[distance:] - levels[:-distance]
