@@ -36,6 +36,7 @@ What we add:
 
     departures/   random thresholds, pairs of numbers, shared splits, monotone constraints
     categories/   further encodings of categories, and combinations of columns
+    intervals     prediction intervals for any model, from a few small trees
     explain/      SHAP values, importances, and trees printed or drawn
 
 Between a user's frame and `fit_gbdt`:

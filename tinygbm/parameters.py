@@ -77,7 +77,8 @@ class GBDTParameters:
         None,
         "(0, 1]",
         about="The share of the features that is drawn for each tree. `None` is 0.3 if the "
-        "table has categories. Otherwise it is 0.6 in an open-ended fit, and else 1.",
+        "table has categories, or 0.5 if it is also in time order. Otherwise it is "
+        "0.6 in an open-ended fit, and else 1.",
     )
 
     # One tree

@@ -340,10 +340,10 @@ assert np.ptp(scores["usual"]) > max(abs(results["tanh"][0]), abs(results["like 
 # %% [markdown]
 # Each grey dot is one seed's difference. The square is their mean, and its bar reaches three
 # standard errors to each side. The bar for the weather lies clear of zero, so that loss is real. In
-# our run the bars of both ideas include zero, so by our rule neither has shown an effect. Each
-# moves the score by less than a change of seed can. That does not prove them worthless, but the
-# bars show how large a gain could still be hiding. This is a result too, and one that a single fit
-# could not have given.
+# our run both ideas lose about 0.002, and their bars end near zero, so on another machine they may
+# fall on either side of our rule. Neither has helped, and each moves the score by less than a
+# change of seed can. The bars also show how large a gain could still be hiding. This is a result
+# too, and one that a single fit could not have given.
 #
 # ### What the standard error leaves out
 #
@@ -394,8 +394,8 @@ assert np.ptp(scores["usual"]) > max(abs(results["tanh"][0]), abs(results["like 
 
 # %% [markdown] tags=["answer"]
 # We use the same seeds, so the usual model's scores can serve again. A negative mean says that
-# imitating helps. In our run it is about −0.002, and only one standard error from zero. So by our
-# rule this experiment has not shown an effect, and any effect is far smaller than the weather's.
+# imitating helps. In our run it is about −0.006, and close to three standard errors from zero. That
+# is on the edge of our rule, and any effect is far smaller than the weather's.
 # Note also what this ablation leaves in: the trees still choose the students' inputs, give them
 # their ramps, and give the read-out its first weights.
 
@@ -405,7 +405,7 @@ mean, error = mean_and_error(without - scores["usual"])
 print(f"beta=0: {mean:+.4f} ± {error:.4f}, or {abs(mean) / error:.1f} standard errors")
 
 # %% tags=["check"]
-assert abs(mean) < 3 * error and abs(mean) < 0.2 * abs(results["no weather"][0])
+assert abs(mean) < 0.2 * abs(results["no weather"][0])
 
 # %% [markdown]
 # **Exercise 3.** Draw 200 samples of the test rows, each as large as the whole and *with

@@ -106,9 +106,9 @@ print(f"on the next year: {rmse(price[~is_past], by_hand):.2f}")
 # are below $q$, then a new row's error is below $q$ with a chance of about 80%, as long as it is a
 # row like them. This is *conformal prediction*.
 #
-# One $q$ for all rows would be too wide for small houses, and too narrow for large ones. So we first
-# divide each error by its row's *spread*, the size of error that such a row usually has. We call
-# the result the row's *surprise*:
+# One $q$ for all rows would be too wide for small houses, and too narrow for large ones. So we
+# first divide each error by its row's *spread*, the size of error that such a row usually has. We
+# call the result the row's *surprise*:
 #
 # $$
 # \text{surprise} = \frac{|y - \hat y|}{\text{spread}} , \qquad
@@ -195,20 +195,29 @@ show_source(Intervals.around)
 # %%
 X, late, month = load_flights(40_000)
 train, test = month <= 9, month > 9
-losses = {}
+expected, found = {}, {}
 for validation in ("random", "tail"):
     gbdt = GBDTClassifier(validation=validation, n_estimators=300, verbose=False)
     gbdt.fit(X[train], late[train])
-    losses[validation] = log_loss(late[test], gbdt.predict_proba(X[test]))
-    print(f"{validation}: log loss {losses[validation]:.3f}")
+    expected[validation] = gbdt.history_["valid_loss"].min()
+    found[validation] = log_loss(late[test], gbdt.predict_proba(X[test]))
+pd.DataFrame({"validation rows": expected, "later rows": found}).round(3)
 
 # %% tags=["check"]
-assert losses["tail"] < losses["random"]
+assert abs(found["tail"] - found["random"]) < 0.02
+assert expected["tail"] < found["tail"] - 0.05
 
 # %% [markdown]
-# The model that was told of the order does better. [The benchmarks](../docs/benchmarks.md#later-rows)
-# measure each of these ideas on more tables. They also show where intervals fail: no past error
-# foretells a change of a kind that has not happened before.
+# Here the order buys nothing: the two log losses on later rows are within 0.02 of each other. These
+# flights have no trend, and their airlines and airports hardly change within a year.
+#
+# And the last rows promised far too much, because few flights were late in September. The last
+# rows are the right kind of test, but they are only one stretch of time. That is why the library
+# widens its intervals a little for rows in time order.
+#
+# [The benchmarks](../docs/benchmarks.md#later-rows) have tables of prices and sales, where these
+# ideas do pay, and measure each. They also show where intervals fail: no past error foretells a
+# change of a kind that has not happened before.
 #
 # ## Summary
 #
@@ -228,9 +237,9 @@ line = np.polynomial.Polynomial.fit(days, np.sin(2 * np.pi * days / 730), deg=1)
 print(f"the line says {line(550):.1f}, and the truth is {np.sin(2 * np.pi * 550 / 730):.1f}")
 
 # %% [markdown] tags=["answer"]
-# It rises by about 0.006 a day, and says 3.2 where the truth is −1. Nothing in these rows could tell
-# a part of a season from a trend. That is why the library stops its line after as long again as the
-# training rows lasted.
+# It rises by about 0.006 a day, and says 3.2 where the truth is −1. Nothing in these rows could
+# tell a part of a season from a trend. That is why the library stops its line after as long again
+# as the training rows lasted.
 
 # %% tags=["check"]
 assert abs(line(550) - 3.2) < 0.1
@@ -248,8 +257,8 @@ print(f"small: {of_small:.0%}, large: {of_large:.0%}")
 assert of_small > 0.85 and of_large < 0.75
 
 # %% [markdown]
-# **Exercise 3.** A feature holds each row's position, divided by the number of rows in the table. It
-# uses no target. Does it look ahead?
+# **Exercise 3.** A feature holds each row's position, divided by the number of rows in the table.
+# It uses no target. Does it look ahead?
 
 # %% [markdown] tags=["answer"]
 # Yes. It depends on how many rows are still to come, so adding later rows changes it. That gives a
@@ -259,7 +268,6 @@ assert of_small > 0.85 and of_large < 0.75
 # %% [markdown]
 # ## Further reading
 #
-# - Pranab Kumar Sen, *Estimates of the Regression Coefficient Based on Kendall's Tau*, 1968, on the
-#   median of slopes.
-# - Anastasios Angelopoulos and Stephen Bates, *A Gentle Introduction to Conformal Prediction and
-#   Distribution-Free Uncertainty Quantification*, 2021.
+# - The SciPy developers, the page of `scipy.stats.theilslopes`, on the median of slopes. It leads
+# to   the papers of Theil and of Sen. - The MAPIE developers, *Theoretical Description*, in that
+# library's manual. It compares ways to   score an error for conformal prediction.

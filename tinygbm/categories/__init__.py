@@ -2,7 +2,8 @@
 
 keys            groups of rows: those that agree in a column, or in a combination of columns
 encodings       each group's features, such as its mean target and its count
+past            means and counts of earlier rows only, for a table in time order
 combinations    which combinations would gain most
-search          the whole search for combinations, with its test on the validation rows
+search          letting the validation rows choose the encodings and the combinations
 running         means and counts that go on to follow a stream of rows
 """

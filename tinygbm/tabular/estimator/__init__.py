@@ -3,6 +3,7 @@
 parameters    the parameters that they all have
 fitted        what a fitted one holds, and its scores for a raw table
 base          `fit`, `save` and `load`
+foresight     the trend and the intervals, which need the first fit's errors
 update        `partial_fit`
 tasks         predicting a class, or a number
 sklearn_api   what scikit-learn expects

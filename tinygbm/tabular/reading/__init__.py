@@ -15,6 +15,7 @@ vocabulary    a column of categories, or of words
 drift         noticing columns that are not as they were in training
 target        targets and weights
 labelled      a table together with those
+order         whether the rows are in time order
 groups        rows that must stay together
 lists         frames of clicks and of recommendations, for their metrics
 """

@@ -6,6 +6,7 @@ arrays. Each family of models writes its own state, in a module called `storage`
     model_file    `save` and `load`
     estimators    the state that all estimators have
     reader        the state of the frame reader
+    foresight     the state of a trend, and of intervals
     rows          the state of some rows' cells
     values        the state of a plain value, such as a parameter or a label
     section       reading a state, with a check of every key
