@@ -15,6 +15,7 @@ from tinygbm.tabular.rows import Rows
 
 CHANCE_TWINS = 0.01  # two equal rows are taken for chance if the table should have this many such
 MANY_VALUES = 100
+MANY_COPIES = 0.25  # as a share of the rows
 MOST_DISAGREEMENT = 0.5  # between the targets of copies, as a share of that between any two rows
 
 
@@ -39,8 +40,9 @@ def find_copies(rows: Rows) -> Ints | None:
 
     Equal rows need not be copies. A table of a few small categories is full of them, and each has
     an outcome of its own to teach. So equal rows count as copies only if chance would hardly have
-    made them equal. If there are categories, such rows must also mostly have equal targets: all the
-    columns may just describe one product, whose mean must not be hidden from its own rows.
+    made them equal, and if such rows mostly have equal targets too. In a table of numbers alone
+    that is full of such rows, their targets may differ. With categories, all the columns might just
+    describe one product, whose mean must not be hidden from its own rows.
     """
     repeated, kinds = _repeated_rows(rows)
     if len(repeated) == 0:
@@ -54,10 +56,9 @@ def find_copies(rows: Rows) -> Ints | None:
     groups = np.arange(len(rows))
     groups[repeated] = repeated[firsts[kinds]]  # each is named after its first row
 
-    if not rows.fields:
-        return groups
-
     is_later_copy = groups != np.arange(len(rows))
+    if not rows.fields and is_later_copy.mean() > MANY_COPIES:
+        return groups
     disagreement = np.mean(rows.y[is_later_copy] != rows.y[groups[is_later_copy]])
     shares = np.unique(rows.y, return_counts=True)[1] / len(rows)
     by_chance = 1 - shares @ shares
