@@ -129,7 +129,8 @@ class GBDTParameters:
         None,
         0,
         about="The most sums and differences of two numbers to add as further features. `None` "
-        "is 12 in an open-ended fit whose rows are not in time order, and otherwise 0.",
+        "is 12 in an open-ended fit, unless the table is in time order and has categories. "
+        "Otherwise it is 0.",
     )
     shared_splits: bool | Auto = flag(
         None,

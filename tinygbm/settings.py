@@ -85,7 +85,8 @@ class GBDTSettings(GBDTParameters):
         has_many_rounds = settled.n_estimators >= OPEN_ENDED_ROUNDS
         open_ended = stops_early and has_many_rounds and self.rules is None
         settled.rules = self.rules or self._rules_for(train, open_ended)
-        settled.n_pairs = _given(self.n_pairs, train.order.n_pairs if open_ended else 0)
+        wants_pairs = open_ended and (train.order.adds_pairs or not train.fields)
+        settled.n_pairs = _given(self.n_pairs, 12 if wants_pairs else 0)
         has_many_classes = train.n_classes > FEW_CLASSES
         is_wanted = _given(self.shared_splits, open_ended and has_many_classes)
         settled.shared_splits = is_wanted and train.n_outputs > 1

@@ -14,8 +14,8 @@ class Order(NamedTuple):
     colsample: float
     # The share of the validation loss that combinations of columns must save.
     margin: float
-    # The most sums and differences of two numbers that an open-ended fit adds.
-    n_pairs: int
+    # Whether sums and differences of two numbers are searched for, if there are categories too.
+    adds_pairs: bool
     # Whether the refit also grows the rounds that came after the best one.
     grows_on: bool
     # The most rows in a network's batch, on a large table.
@@ -28,7 +28,7 @@ SHUFFLED = Order(
     encodings=(("mean", "count", "one-hot"),),
     colsample=0.3,  # those features overlap, so a tree needs only some of them
     margin=0.0,
-    n_pairs=12,
+    adds_pairs=True,
     grows_on=False,
     largest_batch=512,
     widening=1.0,
@@ -44,7 +44,7 @@ IN_TIME = Order(
     encodings=(MOVING, STEADY),
     colsample=0.5,  # or too few trees would get the time itself
     margin=0.02,  # the last rows are one stretch of time, on which a smaller lead is often luck
-    n_pairs=0,  # a sum with a number that drifts stops meaning what it did
+    adds_pairs=False,  # on such tables, those that a hasty fit liked did harm later
     grows_on=True,  # if the last rows differ from the earlier ones, stopping comes too soon
     largest_batch=256,  # training may stop after an epoch or two, so those need their steps
     widening=1.15,  # the future has surprises that no one stretch of the past shows
