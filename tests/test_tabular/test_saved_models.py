@@ -4,6 +4,7 @@ saved_models/v1 has a file of each estimator. saved_models/v1_more has the varia
 code that was saved by name, and a model that the command trained. Each of those that can learn
 online was updated before it was saved. saved_models/v2 has what that version added: the parts of
 dates, class weights, one network for all classes, running statistics and a ranker.
+saved_models/v3 has schemas, words, statistics of the past, a trend and intervals.
 """
 
 import json
@@ -21,6 +22,7 @@ from tinygbm_lab.models import load_model
 FOLDER = ROOT / "tests" / "saved_models" / "v1"
 MORE = ROOT / "tests" / "saved_models" / "v1_more"
 VERSION_2 = ROOT / "tests" / "saved_models" / "v2"
+VERSION_3 = ROOT / "tests" / "saved_models" / "v3"
 # An old model keeps the values that it was fitted with, though they are no longer the defaults.
 SINCE_CHANGED = {
     "validation='random'",
@@ -110,3 +112,16 @@ def test_the_command_still_reads_an_empty_cell_of_an_older_model_as_a_gap(tmp_pa
     assert main(["predict", str(path), str(tmp_path / "rows.csv"), f"-o={tmp_path}/out.csv"]) == 0
     expected = load_model(path).predict_proba(X.replace({"": None}))
     assert_allclose(pd.read_csv(tmp_path / "out.csv").iloc[:, 1:], expected, atol=1e-5)
+
+
+@pytest.mark.parametrize("path", sorted(VERSION_3.glob("*.tgbm")), ids=lambda path: path.stem)
+def test_version_3_files_predict_and_learn_as_before(path):
+    recorded = json.loads((VERSION_3 / "expected.json").read_text("utf-8"))
+    X, expected = pd.DataFrame(recorded["X"]), recorded[path.stem]
+    model = load_model(path)
+    assert_allclose(model.predict(X), expected["output"], atol=1e-4)
+    assert_allclose(model.predict_interval(X), expected["interval"], atol=1e-4)
+    if "updated" in expected:
+        assert_allclose(
+            model.partial_fit(X, recorded["y"]).predict(X), expected["updated"], atol=5e-3
+        )

@@ -232,3 +232,8 @@ def test_a_multi_valued_cell_is_split_before_it_is_read():
         reader.read(X, max_ids=9)
     assert list(reader.categorical["v"].ids) == ["0", "3", "5", "Drama"]
     assert reader.read({"v": "DRAMA,drama,00"}).fields[0].ids.tolist() == [0, 3]
+
+
+def test_full_width_numbers_are_numbers():
+    reader = FrameReader.of(pd.DataFrame({"x": [1.5, 2.5]}))
+    assert reader.read({"x": "\uff0d\uff11\uff17\uff0e\uff15"}).numbers[0, 0] == -17.5

@@ -15,6 +15,8 @@ import numpy as np
 from tinygbm.runtime import Floats
 
 WORDS = {"true": 1.0, "false": 0.0, "inf": inf, "-inf": -inf, "infinity": inf, "-infinity": -inf}
+# The typographic minus, and the full-width digits and signs of East Asian keyboards.
+AS_ASCII = {ord("−"): ord("-")} | {0xFEE0 + code: code for code in range(ord("!"), ord("9") + 1)}
 CURRENCY = re.compile(r"\s*[$€£¥₹]\s*")
 DOLLARS_IN_THOUSANDS = re.compile(r"\W*[$£¥₹]\W*\d+,\d{3}\)?")  # nobody means a decimal comma
 
@@ -35,7 +37,7 @@ def number_readings(cell: Any) -> tuple[float, float]:
     if not isinstance(cell, str):
         value = float(cell) if isinstance(cell, Real | Decimal | np.bool_) else nan
         return value, value
-    text = CURRENCY.sub("", cell.strip().lower()).replace("−", "-")  # the typographic minus
+    text = CURRENCY.sub("", cell.strip().lower().translate(AS_ASCII))
     if text in WORDS:
         return WORDS[text], WORDS[text]
     if text.startswith("(") and text.endswith(")"):  # as accountants write a loss
