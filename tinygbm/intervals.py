@@ -71,7 +71,8 @@ class Intervals:
         n = len(self.surprises)
         rank = min(math.ceil(coverage * (n + 1)), n)
         reach = np.sort(self.surprises)[rank - 1] * self.spread(rows, predicted)
-        low = np.maximum(predicted - reach, np.minimum(predicted, self.floor))
+        floor = np.where(predicted >= self.floor, self.floor, -np.inf)  # a trend may lead below it
+        low = np.maximum(predicted - reach, floor)
         return low, predicted + reach
 
     def after(self, rows: Rows, predicted: Floats) -> "Intervals":

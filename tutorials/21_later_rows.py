@@ -237,12 +237,12 @@ line = np.polynomial.Polynomial.fit(days, np.sin(2 * np.pi * days / 730), deg=1)
 print(f"the line says {line(550):.1f}, and the truth is {np.sin(2 * np.pi * 550 / 730):.1f}")
 
 # %% [markdown] tags=["answer"]
-# It rises by about 0.006 a day, and says 3.2 where the truth is −1. Nothing in these rows could
+# It rises by about 0.006 a day, and says 3.3 where the truth is −1. Nothing in these rows could
 # tell a part of a season from a trend. That is why the library stops its line after as long again
 # as the training rows lasted.
 
 # %% tags=["check"]
-assert abs(line(550) - 3.2) < 0.1
+assert abs(line(550) - 3.3) < 0.1
 
 # %% [markdown]
 # **Exercise 2.** Use one width for all the houses, with no spreads. How many of the small houses

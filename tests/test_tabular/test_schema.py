@@ -237,3 +237,10 @@ def test_a_multi_valued_cell_is_split_before_it_is_read():
 def test_full_width_numbers_are_numbers():
     reader = FrameReader.of(pd.DataFrame({"x": [1.5, 2.5]}))
     assert reader.read({"x": "\uff0d\uff11\uff17\uff0e\uff15"}).numbers[0, 0] == -17.5
+
+
+@pytest.mark.parametrize("amount", ["R$ 1.802,43", "1.802,43 kr", "CHF 1'802.43", "1802.43 USD"])
+def test_an_amount_may_have_a_currency_code_but_an_id_stays_an_id(amount):
+    X = pd.DataFrame({"amount": [amount, None], "part": ["CAD001", "CAD002"]})
+    reader = FrameReader.of(X)
+    assert reader.read(X).numbers[0].tolist() == [1802.43]

@@ -38,17 +38,17 @@ class Trend:
     slope: float  # for each unit of that column. A date counts in seconds
     first: float  # the time of the first training row,
     last: float  # and that of the last
+    end: float  # the time from which the line stays level
     # A line cannot be taken off a class or a count. Their models learn the trend up to the last row
     # by themselves, and the line only continues it.
     is_taken_off: bool
     carried: float = 1.0  # the share of the slope that goes on after the last row
 
     def of_rows(self, rows: Rows) -> Floats:
-        """(rows,). The line goes on for as long again as the training rows lasted, then stops."""
+        """(rows,)."""
         since_last = np.nan_to_num(self._times(rows) - self.last)  # with no time, a row is of now
-        span = self.last - self.first
-        before = since_last.clip(-span, 0) if self.is_taken_off else 0.0
-        after = since_last.clip(0, span)
+        before = since_last.clip(self.first - self.last, 0) if self.is_taken_off else 0.0
+        after = since_last.clip(0, self.end - self.last)
         return self.slope * (before + self.carried * after)
 
     def taken_off(self, rows: Rows) -> Rows:
@@ -60,21 +60,35 @@ class Trend:
 
     def after(self, rows: Rows) -> "Trend":
         """The trend once an update has taught the model these rows."""
-        if self.is_taken_off:
-            return self
         times = self._times(rows)
-        latest = times[np.isfinite(times)].max(initial=self.last)
-        return replace(self, last=float(latest))
+        latest = float(times[are_usual(times)].max(initial=self.last))
+        end = max(self.end, latest + (latest - self.first))
+        return replace(self, end=end, last=self.last if self.is_taken_off else latest)
 
-    def are_later(self, rows: Rows) -> Any:
-        return self._times(rows) > self.last
+    def can_judge(self, rows: Rows) -> Any:
+        """Which of these rows can show whether the line goes on."""
+        times = self._times(rows)
+        return (times > self.last) & are_usual(times)
 
     def _times(self, rows: Rows) -> Floats:
         return rows.numbers[:, rows.number_names.index(self.column)].astype(np.float64)
 
 
+def are_usual(times: Floats) -> Any:
+    """False for a time that is missing, or far from the others, as a mistyped year is."""
+    known = times[np.isfinite(times)]
+    if len(known) == 0:
+        return np.zeros(len(times), bool)
+    early, late = np.quantile(known, [0.05, 0.95])
+    return (early - (late - early) <= times) & (times <= late + (late - early))
+
+
 def find_trend(rows: Rows, column: Name, loss: Loss) -> Trend | None:
     """Steps 1 and 2, for rows in time order with one output."""
+    assert rows.time is not None
+    # Only the times, the targets and the weights are needed.
+    rows = replace(rows, numbers=rows.time[:, None], fields=[])
+    rows = rows.take(np.flatnonzero(are_usual(rows.numbers[:, 0])))
     assert rows.time is not None
     first_of_its_time = np.searchsorted(rows.time, rows.time)
     _, stretch = np.unique(first_of_its_time * N_STRETCHES // len(rows), return_inverse=True)
@@ -97,11 +111,13 @@ def find_trend(rows: Rows, column: Name, loss: Loss) -> Trend | None:
     slopes = min(map(slopes_over, range(1, len(levels) // 3 + 1)), key=np.std)
     if abs(np.sign(slopes).mean()) < AGREEMENT:
         return None
+    first, last = float(rows.time[0]), float(rows.time[-1])
     return Trend(
         column,
         slope=float(np.median(slopes)),
-        first=float(rows.time[0]),
-        last=float(rows.time[-1]),
+        first=first,
+        last=last,
+        end=last + (last - first),  # it goes on for as long again as we have seen it last
         is_taken_off=type(loss) in LOSSES_OF_A_DIFFERENCE,
     )
 

@@ -123,7 +123,7 @@ class Fitted(SharedParameters):
         classes = self.classes_ if self.is_classifier else None
         data = Labelled.of(X, y, sample_weight).with_class_weights(classes, self.class_weights_)
         rows = data.read(self.reader_, classes, max_ids, type(self).__name__)
-        return rows if self.trend_ is None else self.trend_.taken_off(rows)
+        return rows if self.trend_ is None else self.trend_.after(rows).taken_off(rows)
 
     def raw_scores(self, X: Any) -> Floats:
         """The scores before they become predictions: (outputs, rows)."""

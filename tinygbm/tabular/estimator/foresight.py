@@ -68,9 +68,11 @@ class Foresight:
         valid = self.given.valid
         if valid is None or self.valid_scores is None:
             return 0.5
-        if np.mean(self.first_trend.are_later(valid)) < 0.5:
+        judges = np.flatnonzero(self.first_trend.can_judge(valid))
+        if len(judges) < len(valid) / 2:
             return 0.5
-        return share_to_carry(self.first_trend, valid, self.valid_scores, self.loss)
+        scores = self.valid_scores[judges]
+        return share_to_carry(self.first_trend, valid.take(judges), scores, self.loss)
 
 
 def _without(trend: Trend | None, rows: Rows) -> Rows:

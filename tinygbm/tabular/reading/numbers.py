@@ -17,7 +17,9 @@ from tinygbm.runtime import Floats
 WORDS = {"true": 1.0, "false": 0.0, "inf": inf, "-inf": -inf, "infinity": inf, "-infinity": -inf}
 # The typographic minus, and the full-width digits and signs of East Asian keyboards.
 AS_ASCII = {ord("−"): ord("-")} | {0xFEE0 + code: code for code in range(ord("!"), ord("9") + 1)}
-CURRENCY = re.compile(r"\s*[$€£¥₹]\s*")
+# A code needs a space beside it, or the id CAD001 would be a number.
+CODES = "usd|eur|gbp|chf|jpy|cny|inr|brl|cad|aud|sek|nok|dkk|pln|kr|zł"
+CURRENCY = re.compile(rf"\s*(?:(?:r|us)?\$|[€£¥₹])\s*|^(?:{CODES})\s+|\s+(?:{CODES})$")
 DOLLARS_IN_THOUSANDS = re.compile(r"\W*[$£¥₹]\W*\d+,\d{3}\)?")  # nobody means a decimal comma
 
 

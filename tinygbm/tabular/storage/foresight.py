@@ -24,6 +24,7 @@ def read_trend(section: Section, reader: FrameReader) -> Trend:
         slope=section.number("slope"),
         first=section.number("first"),
         last=section.number("last"),
+        end=section.number("end"),
         is_taken_off=section.flag("is_taken_off"),
         carried=section.number("carried"),
     )
