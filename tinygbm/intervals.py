@@ -24,6 +24,8 @@ from tinygbm.settings import GBDTSettings
 from tinygbm.tabular.rows import Rows
 from tinygbm.tabular.run import Run
 
+__all__ = ["Intervals"]
+
 ENOUGH_ERRORS = 1000  # with this many, the coverage is right to about 0.013
 MOST_ERRORS = 10_000
 N_FOLDS = 4

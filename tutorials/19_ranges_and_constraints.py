@@ -274,11 +274,13 @@ coverage = np.mean((low <= temperature[4000:]) & (temperature[4000:] <= high))
 print(f"coverage {coverage:.1%}, mean width {np.mean(high - low):.1f} °F")
 
 # %% tags=["check"]
-assert 0.72 < coverage < 0.8
+assert 0.76 < coverage < 0.84
 
 # %% [markdown]
-# The coverage is a little under the 80% that we asked for. That is usual: each end has been fitted
-# to the training rows, and so hugs them more closely than it will hug new ones. Always measure it.
+# The coverage is close to the 80% that we asked for. Left to itself it would be lower: each end has
+# been fitted to the training rows, and so hugs them more closely than it will hug new ones. So the
+# library moves each end, until the right share of its validation rows lies below it. Always measure
+# the coverage all the same. [Lesson 21](21_later_rows.ipynb) has a way that suits any model.
 #
 # Now a constraint. Damp air brings fog and storms, so we believe that more humidity never makes a
 # delay less likely. We fit few rows, with and without that belief, and move one flight through all

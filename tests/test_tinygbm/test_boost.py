@@ -37,6 +37,8 @@ def test_predictions_match_scikit_learn(task):
         y = y / np.average(y, weights=weight)  # our Poisson loss measures λ against a mean of 1
         expected = HistGradientBoostingRegressor(loss=loss, **theirs).fit(X, y, weight).predict(X)
         found = GBDTRegressor(**ours).fit(X, y, weight).predict(X)
+        if task == "poisson":  # ours are finally scaled to the right total
+            expected *= (y @ weight) / (expected @ weight)
     else:
         y = np.digitize(signal, [0] if task == "logistic" else [-0.7, 0.7])
         expected = HistGradientBoostingClassifier(**theirs).fit(X, y, weight).predict_proba(X)

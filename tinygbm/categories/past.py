@@ -20,6 +20,8 @@ from tinygbm.runtime import Floats, Ints, kernel
 from tinygbm.statistics import PRIOR_ROWS
 from tinygbm.tabular.rows import Rows
 
+__all__ = ["rows_seen"]
+
 MOST_HIDDEN = 0.2
 GOLDEN_RATIO = (1 + 5**0.5) / 2  # the fractions of its multiples are spread evenly from 0 to 1
 

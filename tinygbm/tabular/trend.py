@@ -21,6 +21,8 @@ from tinygbm.runtime import Floats
 from tinygbm.tabular.links import TO_RAW
 from tinygbm.tabular.rows import Name, Rows
 
+__all__ = ["Trend", "find_trend"]
+
 N_STRETCHES = 48
 FEWEST_STRETCHES = 6
 AGREEMENT = 0.5  # the share of the slopes that point one way, less the share of the others
