@@ -92,6 +92,8 @@ def main() -> None:
     if ON_LOWEST and sys.version_info >= (3, 13):
         print("Skipped: the lowest versions have wheels only for Python 3.10 to 3.12.")
         return
+    if ON_LOWEST:  # two versions of Numba must not write the same files of compiled code
+        os.environ["NUMBA_CACHE_DIR"] = str(VENV / "compiled")
     job = JOBS[sys.argv[1]]
     options = sys.argv[2:]
     install(job.extras)
