@@ -65,10 +65,16 @@ class RunningLookup:
 
         growth: all the rows so far, as a multiple of the `n_fitted` training rows.
         """
+        if self._never_moves:
+            return self.fitted.of(keys)
         groups = self.fitted.groups_of(keys)
-        added = self.sums[self._slots_of(keys)]
+        added = self.sums.take(self._slots_of(keys), axis=0)
         fitted = self.fitted.features
         return _refreshed(fitted, self.fitted_weights, groups, added, self._uses, n_fitted, growth)
+
+    @cached_property
+    def _never_moves(self) -> bool:
+        return bool((self._uses[:, 0] == FIXED).all())
 
     @cached_property
     def _uses(self) -> Ints:
