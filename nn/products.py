@@ -5,10 +5,11 @@ Each layer reads v, the vectors of a row's fields: (rows, fields, dim).
 
 import numpy as np
 
+from nn.fm import PairwiseTerms, Sum
 from nn.layer import Layer, Random
 from tinygbm.runtime import Floats
 
-__all__ = ["OuterProduct", "Product"]
+__all__ = ["OuterProduct", "PairwiseTerms", "Product", "Sum"]
 
 
 class Product(Layer):
