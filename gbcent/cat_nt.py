@@ -63,7 +63,7 @@ class Support:
     ) -> None:
         self.bins = bin_for_training(rows.numbers, edges)
         self.y = rows.y
-        self.weights = rows.weights / rows.weights.mean()
+        self.weights = rows.relative_weights
         self.scores = scores.copy()
         self.loss = loss
 

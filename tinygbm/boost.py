@@ -128,7 +128,7 @@ class Validation:
 def hasty_loss(train: Rows, valid: Rows, settings: GBDTSettings, run: Run) -> float:
     """The validation loss of a quick fit, which is enough to compare two sets of features.
 
-    Only the searches for combinations and for pairs use it.
+    Only our additions use it, to choose among features.
     """
     rate = 0.15 * settings.pace
     hasty = replace(settings, n_estimators=200, learning_rate=rate, early_stopping_rounds=20)

@@ -62,8 +62,10 @@ class GBDT(GBDTParameters, Estimator):
     def _refuse_idle_parameters(self) -> None:
         for name, loss in PARAMETERS_OF_LOSSES.items():
             if self.loss != loss and getattr(self, name) != getattr(GBDT, name):
-                hint = " XGBoost's alpha, an L1 penalty, is another thing." * (name == "alpha")
-                raise ValueError(f'{name} needs loss="{loss}": set that, or leave it out.{hint}')
+                message = f'{name} needs loss="{loss}": set that, or leave it out.'
+                if name == "alpha":
+                    message += " XGBoost's alpha, an L1 penalty, is another thing."
+                raise ValueError(message)
 
     def target_loss(self, rows: Rows) -> Loss:
         settings = self.settings(Split(rows)).for_rows(rows, None)

@@ -127,7 +127,7 @@ def _topped_up(train: Rows, held_out: HeldOut | None, run: Run) -> Errors:
     """
     rows = train.take(_evenly(len(train), MOST_ERRORS))
     n_train = len(rows)
-    families = np.arange(n_train) if rows.groups is None else rows.groups
+    families = _families_of(rows)
     y = rows.y
     if held_out is not None:
         families = np.append(families, families.max() + 1 + _families_of(held_out.rows))

@@ -58,8 +58,8 @@ class GBDTSettings(GBDTParameters):
         _are_encodings,
         about='How categories become numbers: one or more of `"mean"`, `"ordered"`, `"count"`, '
         '`"one-hot"` and `"binary"`, or for rows in time order `"detrended"`, `"recent"`, '
-        '`"early"`, `"share"` and `"id"`. `None` is the first, third and fourth, or in time order '
-        "some of the last five.",
+        '`"early"`, `"share"` and `"id"`. `None` is `("mean", "count", "one-hot")`, or in '
+        "time order some of the last five.",
     )
     rules: Rules | Auto = None
     combinations: Combinations | None = None

@@ -24,6 +24,7 @@ def refit_leaves(model: TreeModel, rows: Rows, settings: GBDTSettings, decay: fl
     rules = settings.rules
     x = model.encoder.transform(rows)
     y = rows.y_by_output
+    weights = rows.relative_weights
     loss = settings.loss_for(rows)
     directions = settings.directions(rows.encoded_as(x))
     forest = copy.deepcopy(model.forest)
@@ -35,8 +36,8 @@ def refit_leaves(model: TreeModel, rows: Rows, settings: GBDTSettings, decay: fl
     for first_of_round in range(0, forest.n_trees, n_outputs):
         raw = scores.reshape(y.shape)
         g, h = loss.derivatives(y, raw)
-        g = np.atleast_2d(g * rows.relative_weights)
-        h = np.atleast_2d(h * rows.relative_weights)
+        g = np.atleast_2d(g * weights)
+        h = np.atleast_2d(h * weights)
         for output in range(n_outputs):
             tree = trees[first_of_round + output]
             leaf_of_row = leaves[:, first_of_round + output]
@@ -49,9 +50,7 @@ def refit_leaves(model: TreeModel, rows: Rows, settings: GBDTSettings, decay: fl
             reached = H > rules.min_child_weight  # noqa: SIM300
             if loss.refits_leaves:
                 ends = Leaves(leaf_of_row, len(nodes))
-                steps = own_steps(loss, y, raw, rows.relative_weights, ends, rules.reg_lambda)[
-                    reached
-                ]
+                steps = own_steps(loss, y, raw, weights, ends, rules.reg_lambda)[reached]
             else:
                 steps = -G[reached] / (H[reached] + rules.reg_lambda)
             fresh[reached] = model.learning_rate * steps

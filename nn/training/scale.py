@@ -146,7 +146,7 @@ def _one_hot(rows: Rows) -> Floats:
 
 def _score_of_class_shares(rows: Rows) -> float | Floats:
     """A class with no rows counts as half a row. A chance of 0 could never be unlearnt."""
-    weights = rows.weights / rows.weights.mean()
+    weights = rows.relative_weights
     counts = np.bincount(rows.y.astype(int), weights, minlength=rows.n_classes)
     counts[counts == 0] = 0.5
     shares = counts / counts.sum()

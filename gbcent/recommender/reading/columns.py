@@ -83,9 +83,10 @@ def choose_columns(estimator: Any, frame: pd.DataFrame) -> tuple[FrameReader, Co
         for name in [name for name in unnamed if follows(frame[name], ids)]:
             unnamed.remove(name)
             is_plain_category = name not in whole.numeric and not whole.categorical[name].separator
-            if not (
-                is_plain_category and 2 * frame[name].astype(str).nunique() > len(distinct.ids)
-            ):
+            is_second_name = False
+            if is_plain_category:
+                is_second_name = 2 * frame[name].astype(str).nunique() > len(distinct.ids)
+            if not is_second_name:
                 side.append(name)
 
     for side in columns:  # each id is read only once, which says nothing of how often new ones come

@@ -26,6 +26,7 @@ class Foresight:
         self.given = given
         self.loss = loss
         self.valid_scores: Floats | None = None
+        self.carried = 0.5  # the share of the line that goes on, unless later rows can judge it
 
         # The first fit's line must not know the validation rows. The refit's knows them all.
         self.first_trend = self.last_trend = None
@@ -40,9 +41,19 @@ class Foresight:
         )
 
     def note_first_fit(self, first: Any) -> None:
-        if self.given.valid is not None:
-            self.valid_scores = first.scores(self.given.valid)[0]
-        if self.first_trend is not None and self.given.refit is not None and not self._carried():
+        valid = self.given.valid
+        if valid is None:
+            return
+        scores = first.scores(valid)[0]
+        self.valid_scores = scores
+        if self.first_trend is None:
+            return
+
+        judges = np.flatnonzero(self.first_trend.can_judge(valid))
+        if len(judges) >= len(valid) / 2:
+            later = valid.take(judges)
+            self.carried = share_to_carry(self.first_trend, later, scores[judges], self.loss)
+        if self.carried == 0 and self.given.refit is not None:
             self.last_trend = None  # the last rows deny the trend, so the refit does without
             self.split.refit = self.given.refit
 
@@ -50,29 +61,17 @@ class Foresight:
         """The trend of the final model."""
         if self.last_trend is None:
             return None
-        return replace(self.last_trend, carried=self._carried())
+        return replace(self.last_trend, carried=self.carried)
 
     def intervals(self, run: Run) -> Intervals | None:
         held_out = None
         if self.given.valid is not None and self.valid_scores is not None:
             raw = self.valid_scores
             if self.first_trend is not None:
-                trend = replace(self.first_trend, carried=self._carried())
+                trend = replace(self.first_trend, carried=self.carried)
                 raw = raw + trend.of_rows(self.given.valid)
             held_out = HeldOut(self.given.valid, TO_MEAN[self.loss.link](raw))
         return fit_intervals(self.given.train, held_out, run)
-
-    def _carried(self) -> float:
-        """If no later rows were held out to judge the line, it is carried on by half."""
-        assert self.first_trend is not None
-        valid = self.given.valid
-        if valid is None or self.valid_scores is None:
-            return 0.5
-        judges = np.flatnonzero(self.first_trend.can_judge(valid))
-        if len(judges) < len(valid) / 2:
-            return 0.5
-        scores = self.valid_scores[judges]
-        return share_to_carry(self.first_trend, valid.take(judges), scores, self.loss)
 
 
 def _without(trend: Trend | None, rows: Rows) -> Rows:
