@@ -8,7 +8,6 @@ import numpy as np
 import pandas as pd
 
 from distill.baselines.with_trees import fit_trees_with_catnn
-from distill.broken_batch import warn_if_broken
 from distill.catnn import catnn
 from distill.explain.columns import contributions, importances
 from distill.explain.stages import measuring_stages, stage_table
@@ -92,8 +91,6 @@ class DeepGBM(DeepGBMParameters, NetworkEstimator):
         )
 
     def update_model(self, model: DeepGBMModel, rows: Rows) -> None:
-        if model is self.models_[0]:  # once is enough, if each class has a model
-            warn_if_broken(rows, model.scale)
         rng = online_rng(model, self.seed())
         update(model, rows, self, rng, self.max_ids)
         model.typical = refreshed(model.typical, rows, rng)
@@ -161,7 +158,7 @@ class DeepGBM(DeepGBMParameters, NetworkEstimator):
 
     def _fitted_teacher(self, model: TreeModel, classes: Any, stage: str) -> GBDT:
         history = [step for step in self.steps_ if step.stage == stage]
-        teacher = copy.copy(self._teacher()).adopt(model, self.reader_, classes, history)
+        teacher = copy.copy(self._teacher()).adopt(copy.copy(model), self.reader_, classes, history)
         teacher.trend_ = self.trend_
         return teacher
 

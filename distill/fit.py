@@ -12,7 +12,6 @@ Together the students are GBDT2NN. Beside them stands CatNN, a network on the ca
 
 import copy
 import math
-from contextlib import nullcontext
 from typing import NamedTuple
 
 import numpy as np
@@ -21,7 +20,6 @@ from distill import authors
 from distill.deepgbm import DeepGBMNetwork, OfflineBatch, OfflineLoss, beta_at
 from distill.departures.halfway import keeping_a_share
 from distill.departures.made_up import MadeUpRows
-from distill.departures.passes import several_passes
 from distill.departures.ramps import with_ramps
 from distill.gbdt2nn import GBDT2NN, GroupNetwork
 from distill.groups import Group, group_trees
@@ -32,8 +30,9 @@ from distill.parameters import DeepGBMParameters
 from distill.settings import DeepGBMSettings
 from nn import MeanLoss
 from nn.layer import Random
+from nn.training.averaged import in_slices, learn_new_biases, send_out_scout, train_averaged
 from nn.training.epochs import Trainer
-from nn.training.online import train_online
+from nn.training.online import train_online, updating
 from nn.training.scale import Scale
 from tinygbm.fit import fit_gbdt
 from tinygbm.model import TreeModel
@@ -166,16 +165,20 @@ def update(
     The second term of Eq. 14 is gone, because it would need the trees. So are the old rows.
     max_ids: the most categories of a column whose statistics are kept.
     """
-    model.add_ids(rows, rng)
     online_loss = MeanLoss(model.network, model.scale.loss)
+    if settings.average_weights:
+        send_out_scout(model)
 
-    # Our two additions. The paper takes one pass over the rows, and keeps all that it changes.
-    plan = several_passes(model, rows, settings) if settings.update_steps > 0 else None
-    keeps_all = settings.update_share == 1
-    with nullcontext() if keeps_all else keeping_a_share(settings.update_share, model, rows):
-        train_online(model, online_loss, rows, settings, rng, plan)
+    with updating(model, rows), keeping_a_share(settings.update_share, model, rows):
+        for some in in_slices(rows, rng) if settings.average_weights else [rows]:
+            model.add_ids(some, rng)
+            if settings.average_weights:  # our addition: a scout trains, and the network follows
+                learn_new_biases(model, some, *model.biases_to_learn())
+                train_averaged(model, online_loss, some, settings, rng)
+            else:
+                train_online(model, online_loss, some, settings, rng)
 
-    # As in the authors' code, the categories' mean targets take in the new rows. This comes last,
-    # or a row would find its own target in its features.
-    if settings.update_statistics:
-        model.add_to_statistics(rows, max_ids)
+            # As in the authors' code, the categories' mean targets take in the new rows. This comes
+            # second, or a row would find its own target in its features.
+            if settings.update_statistics:
+                model.add_to_statistics(some, max_ids)

@@ -1,13 +1,12 @@
 """A fitted DeepGBM."""
 
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from typing import NamedTuple
 
 import numpy as np
 
 from distill.deepgbm import DeepGBMInput, DeepGBMNetwork
 from distill.groups import Group
-from distill.inputs import REACH
 from distill.leaf_embedding import LeafEmbedding
 from nn.dense import score_shape
 from nn.training.model import NetworkModel
@@ -35,7 +34,7 @@ class LastChange(NamedTuple):
 
     change: Floats  # that its training made to the dense weights
     share: float  # of that change, which was kept
-    regrets: Floats  # of the shares that might be kept
+    votes: Floats  # on the share to keep: the summed parabolas of the recent batches
 
 
 @dataclass(kw_only=True, eq=False)
@@ -82,7 +81,8 @@ class DeepGBMModel(NetworkModel):
         """Let the categories' mean targets and counts take these rows in."""
         self.statistics = self.statistics or RunningStatistics.of(self.teacher.encoder)
         if self.statistics is not None:
-            # The sums never forget, so one wild target must not get into them whole.
-            reach = np.inf if rows.n_classes else REACH * self.scale.spread
-            tamed = rows.y.clip(self.scale.center - reach, self.scale.center + reach)
-            self.statistics.add(replace(rows, y=tamed), max_ids)
+            self.statistics.add(rows, max_ids)
+
+    def biases_to_learn(self) -> tuple[list[int], float]:
+        """The fields in which only CatNN can learn a new id, and w₂, which multiplies CatNN."""
+        return self.teacher.encoder.fields_without_means, float(self.network.w.value[1])

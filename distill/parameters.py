@@ -80,7 +80,7 @@ class DeepGBMParameters(Training):
     )
     patience: int | None = like(Training, "patience", 5)
     learning_rate: float = like(Training, "learning_rate", 3e-3)
-    update_rate: float = like(Training, "update_rate", 0.15)
+    update_rate: float = like(Training, "update_rate", 0.4)
 
     # From the authors' code. See `distill.authors`
     batch_norm: bool = flag(
@@ -118,15 +118,9 @@ class DeepGBMParameters(Training):
     input_dropout: float = real(
         0.1, "[0, 1)", about="The share of GBDT2NN's inputs that is set to 0 at random in training."
     )
-    update_steps: int = whole(
-        100,
-        0,
-        about="`partial_fit` passes over its rows until it has taken about this many steps, but "
-        "at most 16 times, and once for every 16 rows. 0 is a single pass.",
-    )
     update_share: float | None = real(
         None,
         "(0, 1]",
-        about="The share of an update's change to the weights that is kept. `None` starts at "
-        "0.5, and then takes the share that would have predicted the latest batches best.",
+        about="The share of an update's change to the weights that is kept. `None` takes the "
+        "share that would have predicted the latest batches best.",
     )

@@ -75,7 +75,6 @@ def deepgbm_parameters(name: str, is_classifier: bool) -> dict[str, Any]:
         "made_up_rows": 0,
         "n_ramps": 0,
         "input_dropout": 0.0,
-        "update_steps": 0,
         "update_share": 1.0,
     }
 

@@ -8,18 +8,13 @@ import nn
 from distill import authors, deepgbm, gbdt2nn, inputs, leaf_embedding
 from distill.baselines.with_trees import TreesWithCatNN
 from distill.groups import Group
-from distill.model import N_TYPICAL, DeepGBMModel, StageResult
-from distill.stream_storage import (
-    change_state,
-    read_change,
-    read_statistics,
-    statistics_state,
-)
+from distill.model import N_TYPICAL, DeepGBMModel, LastChange, StageResult
 from nn.storage.layers import LayerReader, LayerWriter
 from nn.storage.model import network_state, read_network, read_start
 from tinygbm.storage import read_tree_model, tree_model_state
 from tinygbm.tabular.storage.rows import read_rows, rows_state
 from tinygbm.tabular.storage.section import Section, State
+from tinygbm.update_storage import read_statistics, statistics_state
 
 # The arrays of an `Inputs` layer, by their names in the file, in the order of its recipe.
 RECIPE_ARRAYS = ("center", "slope", "low", "high", "missing")
@@ -35,7 +30,7 @@ def deepgbm_state(model: DeepGBMModel) -> State:
     return network_state(model, Writer) | {
         "teacher": tree_model_state(model.teacher),
         "groups": groups,
-        "last_change": None if model.last_change is None else change_state(model.last_change),
+        "last_change": model.last_change and model.last_change._asdict(),
         "typical": rows_state(model.typical),
         "statistics": None if model.statistics is None else statistics_state(model.statistics),
         "stages": {
@@ -79,7 +74,10 @@ def read_deepgbm(section: Section) -> DeepGBMModel:
     if not section.is_none("statistics"):
         model.statistics = read_statistics(section.section("statistics"), teacher.encoder)
     if not section.is_none("last_change"):
-        model.last_change = read_change(section.section("last_change"), model)
+        last = section.section("last_change")
+        change = last.array("change", np.floating, len(model.dense_weights()))
+        votes = last.array("votes", np.float64, 2)
+        model.last_change = LastChange(change, last.number("share"), votes)
     return model
 
 

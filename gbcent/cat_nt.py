@@ -152,6 +152,14 @@ def _gains_enough(valid: Support, rows: Ints, new_scores: Floats, min_gain: floa
     return len(rows) > 0 and valid.gain(rows, new_scores) > min_gain
 
 
+class Reached(NamedTuple):
+    """An entry for each row and each of its categories that has a tree."""
+
+    rows: Ints
+    columns: Ints  # 0 for a₀, and then the fields
+    nodes: Ints  # where in the forest the row ends
+
+
 @dataclass
 class CategoryTrees:
     """The trees that were kept."""
@@ -178,16 +186,17 @@ class CategoryTrees:
 
         Returns (rows, 1 + fields): what the tree of a₀ adds, and what each field's trees add.
         """
-        members = Memberships.of(bags)
-        trees = self.tree_of(members.categories)
-        has_tree = trees != NO_TREE
-        rows = members.rows[has_tree]
-        columns = members.columns[has_tree]
-
-        roots = self.forest.roots[trees[has_tree]]
-        leaves = walk(self.forest.nodes, roots, to_bins(numbers, self.forest.edges), rows)
-
+        rows, columns, leaves = self.leaves_reached(numbers, bags)
         n_rows, n_fields = bags.shape
         terms = np.zeros((n_rows, 1 + n_fields))
         np.add.at(terms, (rows, columns), self.forest.nodes["value"][leaves])
         return terms
+
+    def leaves_reached(self, numbers: Floats, bags: Bags) -> Reached:
+        members = Memberships.of(bags)
+        trees = self.tree_of(members.categories)
+        has_tree = trees != NO_TREE
+        rows = members.rows[has_tree]
+        roots = self.forest.roots[trees[has_tree]]
+        nodes = walk(self.forest.nodes, roots, to_bins(numbers, self.forest.edges), rows)
+        return Reached(rows, members.columns[has_tree], nodes)

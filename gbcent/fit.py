@@ -1,16 +1,16 @@
 """Training GB-CENT, in the order of the slides: first CAT-E, and then CAT-NT on what it leaves."""
 
 from gbcent.cat_nt import CategoryTrees, Support, by_falling_support, grow_trees
-from gbcent.departures.newcomers import fit_newcomers
+from gbcent.departures.newcomers import learn_biases_and_leaves, learn_vectors, open_ledger
 from gbcent.model import GBCENTModel
 from gbcent.parameters import CatEParameters
 from gbcent.settings import GBCENTSettings
-from nn import SGD, MeanLoss
+from nn import FM, SGD, MeanLoss
 from nn.dense import Offset
 from nn.training.epochs import Trainer
 from nn.training.id_columns import IdColumns
 from nn.training.model import NetworkModel
-from nn.training.online import online_rng, train_online
+from nn.training.online import online_rng, train_online, updating
 from nn.training.scale import Scale
 from tinygbm.bin import fit_bins
 from tinygbm.tabular.rows import Rows
@@ -83,11 +83,18 @@ def fit_cat_nt(
 
 
 def update(model: NetworkModel, rows: Rows, settings: CatEParameters, seed: int | None = 0) -> None:
-    """Go on training CAT-E, on new rows alone. The trees stay. The slides have no such step."""
+    """Learn from new rows alone. The trees keep their splits. The slides have no such step."""
     rng = online_rng(model, seed)
-    model.add_ids(rows, rng)
+    fm = model.network.network
+    weighs_evidence = settings.newcomer_epochs > 0 and type(fm) is FM and fm.linear is not None
+    if weighs_evidence:
+        open_ledger(model, settings)
 
-    objective = MeanLoss(model.network, model.scale.loss)
-    train_online(model, objective, rows, settings, rng, bias_prior=settings.bias_prior)
-    if settings.newcomer_epochs > 0:  # our addition: learn new users and items at once
-        fit_newcomers(model, rows, settings, online_rng(model, seed, 1))
+    with updating(model, rows):
+        model.add_ids(rows, rng)
+        if weighs_evidence:  # our addition: each id moves as far as its evidence allows
+            learn_biases_and_leaves(model, fm, rows, settings, rng)
+            learn_vectors(model, fm, rows, settings)
+        else:
+            objective = MeanLoss(model.network, model.scale.loss)
+            train_online(model, objective, rows, settings, rng, settings.bias_prior)

@@ -44,14 +44,13 @@ class CatEParameters(Training):
         Training,
         "update_rate",
         0.3,
-        about="`partial_fit` multiplies the learning rates by this, for its pass over the new "
-        "rows.",
+        about="With `newcomer_epochs=0`, `partial_fit` multiplies the learning rates by this.",
     )
     newcomer_epochs: int = whole(
         15,
         0,
-        about="After that pass, `partial_fit` trains for this many epochs on the ids that have "
-        "most of their rows in the new batch. 0 turns this off.",
+        about="`partial_fit` moves each id as far as its evidence allows, and takes this many steps "
+        "for the vectors. With 0 it makes one plain pass over the rows, and the trees stay.",
     )
 
 

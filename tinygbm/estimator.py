@@ -1,11 +1,13 @@
 """The GBDT as an estimator: from a user's parameters to `fit_gbdt`, and to the ways to look in."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import Any
+from dataclasses import dataclass, replace
+from typing import Any, NamedTuple
 
+import numpy as np
 import pandas as pd
 
+from tinygbm.departures.monotone import directions_of
 from tinygbm.explain.columns import ColumnView
 from tinygbm.fit import GBDTSettings, fit_gbdt
 from tinygbm.losses import Loss, suitable_loss
@@ -13,23 +15,30 @@ from tinygbm.model import TreeModel
 from tinygbm.parameters import GBDTParameters
 from tinygbm.runtime import Floats, Ints, threads
 from tinygbm.storage import read_tree_model, tree_model_state
-from tinygbm.tabular.estimator.base import Estimator
 from tinygbm.tabular.estimator.documenting import documented
 from tinygbm.tabular.estimator.tasks import Classifier, Regressor
+from tinygbm.tabular.estimator.update import OnlineEstimator, Undo
 from tinygbm.tabular.holdout import Split
-from tinygbm.tabular.options import like, values_of
+from tinygbm.tabular.options import check_options, like, values_of
 from tinygbm.tabular.reading.schema import FrameReader
 from tinygbm.tabular.reading.tables import Table, column_names, named_columns
 from tinygbm.tabular.refit import fit_and_refit
 from tinygbm.tabular.rows import Name, Rows
 from tinygbm.tabular.run import Run
 from tinygbm.tabular.storage.section import Section, State
+from tinygbm.update import update
 
 PARAMETERS_OF_LOSSES = {"alpha": "quantile", "huber_delta": "huber", "tweedie_power": "tweedie"}
 
 
+class ForUpdate(NamedTuple):
+    loss: Loss
+    rng: np.random.Generator
+    directions: Ints | None  # the monotone constraints of the rows' numbers
+
+
 @dataclass(kw_only=True, eq=False, repr=False)
-class GBDT(GBDTParameters, Estimator):
+class GBDT(GBDTParameters, OnlineEstimator):
     """Gradient-boosted decision trees on histograms."""
 
     category_encoding: str | Sequence[str] | None = like(GBDTSettings, "encodings")
@@ -77,6 +86,37 @@ class GBDT(GBDTParameters, Estimator):
     def wants_validation(self) -> bool:
         return self.early_stopping_rounds is not None
 
+    def update_model(self, model: TreeModel, rows: Rows) -> None:
+        update(model, rows, *self.for_update(rows), max_ids=self.max_ids)
+
+    def for_update(self, rows: Rows) -> ForUpdate:
+        """What `tinygbm.update` needs besides the rows."""
+        check_options(self)  # a loss of your own is not saved, and an update needs it
+        # A loss may take its scale from the targets. One batch may have too few of them.
+        usual = self.memory_.targets.sample
+        cells = Rows(rows.numbers[:1], n_classes=rows.n_classes, number_names=rows.number_names)
+        stand_ins = replace(cells.take(np.zeros(len(usual), int)), y=usual)
+        loss = suitable_loss(self.target_loss(stand_ins), rows)
+
+        seed = self.seed()
+        rng = np.random.default_rng(None if seed is None else [seed, len(self.memory_.scores)])
+        constraints = self.monotone_constraints
+        return ForUpdate(loss, rng, directions_of(constraints, rows) if constraints else None)
+
+    def undoing(self, model: TreeModel, rows: Rows) -> list[Undo]:
+        attributes = dict(vars(model))
+        ways_back = [lambda: vars(model).update(attributes)]
+        if model.ledger is not None:
+            ways_back.append(model.ledger.undoing(np.arange(len(model.ledger.evidence))))
+        if model.statistics is not None:
+            ways_back.append(model.statistics.undoing(rows))
+        return ways_back
+
+    def mean_loss(self, model: TreeModel, rows: Rows, scores: Floats) -> float:
+        y = rows.y_by_output
+        losses = self.for_update(rows).loss.value(y, scores.reshape(y.shape))
+        return float(np.average(losses, weights=rows.weight))
+
     def model_state(self, model: TreeModel) -> State:
         return tree_model_state(model)
 
@@ -89,7 +129,7 @@ class GBDT(GBDTParameters, Estimator):
         """The leaf in which each row ends, numbered from 0 in each tree: (rows, trees)."""
         rows = self.read_rows(X)
         with threads(self.n_jobs):
-            return self.model_.forest.leaves(self.model_.encoder.transform(rows))
+            return self.model_.forest.leaves(self.model_.features(rows))
 
     @property
     def n_estimators_(self) -> int:

@@ -56,4 +56,8 @@ def fit_gbdt(train: Rows, valid: Rows | None, settings: GBDTSettings, run: Run) 
         forest = replace(forest, start=forest.start + step)
 
     link = settings.loss_for(train).link  # how a raw score becomes a prediction
-    return GBDTFit(TreeModel(encoder, forest, link, settings.learning_rate, step=step), x)
+    mean_weight = float(train.weights.mean())
+    model = TreeModel(
+        encoder, forest, link, settings.learning_rate, step=step, mean_weight=mean_weight
+    )
+    return GBDTFit(model, x)

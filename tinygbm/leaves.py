@@ -6,7 +6,7 @@ from tinygbm.departures.monotone import enforce
 from tinygbm.grow import Grower
 from tinygbm.losses import Leaves, Loss, LossOnRows
 from tinygbm.predict import sweep
-from tinygbm.runtime import Floats, Ints, Records
+from tinygbm.runtime import Floats, Ints, Records, kernel
 from tinygbm.tree import LEAF
 
 
@@ -45,12 +45,17 @@ def own_steps(
 
 def set_leaves(tree: Records, leaf_values: Floats) -> None:
     """Give the leaves these values, by their numbers, and each split the mean over its rows."""
-    values = leaf_values[tree["leaf"]]
-    counts = tree["count"].tolist()
-    lefts = tree["left"].tolist()
-    splits = np.flatnonzero(tree["feature"] != LEAF).tolist()
-    for node in reversed(splits):  # so that children come before their parents
-        left = lefts[node]
-        right = left + 1
-        values[node] = (counts[left] * values[left] + counts[right] * values[right]) / counts[node]
-    tree["value"] = values
+    tree["value"] = leaf_values[tree["leaf"]]
+    average_upwards(tree, np.array([0, len(tree)]))
+
+
+@kernel
+def average_upwards(nodes: Records, roots: Ints) -> None:
+    """Give each split the mean value of its training rows. The trees lie as in `Forest`."""
+    for tree in range(len(roots) - 1):
+        for node in range(roots[tree + 1] - 1, roots[tree] - 1, -1):  # children before parents
+            if nodes[node]["feature"] != LEAF:
+                left = nodes[roots[tree] + nodes[node]["left"]]
+                right = nodes[roots[tree] + nodes[node]["left"] + 1]
+                total = left["count"] * left["value"] + right["count"] * right["value"]
+                nodes[node]["value"] = total / max(nodes[node]["count"], 1)

@@ -4,6 +4,9 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from tinygbm.categories.encodings import Encoder
+from tinygbm.categories.running import RunningStatistics
+from tinygbm.departures.newcomers import Newcomers
+from tinygbm.evidence import Ledger
 from tinygbm.predict import Forest
 from tinygbm.runtime import Floats
 from tinygbm.tabular.rows import Rows
@@ -19,10 +22,31 @@ class TreeModel:
     learning_rate: float  # the leaves' values are already multiplied by it
     # By how much `departures.balance` moved the forest's start. Only a refit needs to know.
     step: float = field(default=0.0, kw_only=True)
+    mean_weight: float | None = field(default=None, kw_only=True)  # of the training rows, if known
+
+    # What the updates leave. See `update`.
+    ledger: Ledger | None = field(default=None, kw_only=True)
+    statistics: RunningStatistics | None = field(default=None, kw_only=True)
+    newcomers: Newcomers | None = field(default=None, kw_only=True)
+
+    def features(self, rows: Rows) -> Floats:
+        """The matrix x of new rows."""
+        encoder = self.statistics or self.encoder
+        return encoder.transform(rows)
 
     def scores(self, rows: Rows) -> Floats:
         """The raw scores of new rows: (outputs, rows)."""
-        return self.forest.scores(self.encoder.transform(rows))
+        scores = self.forest.scores(self.features(rows))
+        for of_field in self.scores_of_newcomers(rows).values():
+            scores += of_field
+        return scores
+
+    def scores_of_newcomers(self, rows: Rows) -> dict[int, Floats]:
+        """By field, what the values add that came after the fit: (outputs, rows)."""
+        if self.newcomers is None:
+            return {}
+        fields = self.encoder.fields_without_means
+        return {j: self.newcomers.scores(j, rows.fields[j]) for j in fields}
 
     def offset(self, x: Floats) -> Floats | float:
         """The part of the scores that is not the forest's. A fitted GBDT has none."""

@@ -85,7 +85,7 @@ class GBDTSettings(GBDTParameters):
         has_many_rounds = settled.n_estimators >= OPEN_ENDED_ROUNDS
         open_ended = stops_early and has_many_rounds and self.rules is None
         settled.rules = self.rules or self._rules_for(train, open_ended)
-        wants_pairs = open_ended and (train.order.adds_pairs or not train.fields)
+        wants_pairs = open_ended and (train.order.adds_pairs or not train.has_categories)
         settled.n_pairs = _given(self.n_pairs, 12 if wants_pairs else 0)
         has_many_classes = train.n_classes > FEW_CLASSES
         is_wanted = _given(self.shared_splits, open_ended and has_many_classes)
@@ -203,7 +203,7 @@ def _given(value: T | None, default: T) -> T:
 
 
 def _usual_colsample(train: Rows, open_ended: bool) -> float:
-    if train.fields:
+    if train.has_categories:
         return train.order.colsample
     return 0.6 if open_ended else 1.0
 

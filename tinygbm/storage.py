@@ -13,6 +13,14 @@ from tinygbm.tabular.links import TO_MEAN
 from tinygbm.tabular.storage.older.one_class import OneClassModel
 from tinygbm.tabular.storage.section import Section, State
 from tinygbm.tree import LEAF, NODE
+from tinygbm.update_storage import (
+    ledger_state,
+    newcomers_state,
+    read_ledger,
+    read_newcomers,
+    read_statistics,
+    statistics_state,
+)
 
 MAX_NODES = 2**16  # in one tree
 
@@ -46,6 +54,10 @@ def tree_model_state(model: TreeModel) -> State:
         "forest": forest_state(model.forest),
         "link": model.link,
         "learning_rate": model.learning_rate,
+        "mean_weight": model.mean_weight,
+        "ledger": model.ledger and ledger_state(model.ledger),
+        "statistics": model.statistics and statistics_state(model.statistics),
+        "newcomers": model.newcomers and newcomers_state(model.newcomers),
         "one_of": one_of,
     }
 
@@ -67,6 +79,14 @@ def read_tree_model(section: Section) -> TreeModel:
         section.text("link", among=TO_MEAN),
         section.number("learning_rate"),
     )
+    if not section.is_none("mean_weight"):
+        model.mean_weight = section.number("mean_weight")
+    if not section.is_none("ledger"):
+        model.ledger = read_ledger(section.section("ledger"))
+    if not section.is_none("statistics"):
+        model.statistics = read_statistics(section.section("statistics"), model.encoder)
+    if not section.is_none("newcomers"):
+        model.newcomers = read_newcomers(section.section("newcomers"), len(model.forest.start))
     if section.is_none("one_of"):
         return model
     one_of = section.section("one_of")

@@ -4,7 +4,6 @@ import copy
 from dataclasses import dataclass
 from typing import Any, TypeVar
 
-from distill.baselines.leaf_refit import refit_leaves
 from distill.baselines.networks import (
     BaselineParameters,
     BaselineSettings,
@@ -19,17 +18,17 @@ from nn.storage.model import network_state, read_network
 from nn.training.model import NetworkModel
 from nn.training.online import online_rng
 from tinygbm.estimator import GBDT
-from tinygbm.parameters import GBDTParameters
-from tinygbm.runtime import Floats, threads
-from tinygbm.settings import GBDTSettings
+from tinygbm.model import TreeModel
+from tinygbm.runtime import Floats
 from tinygbm.tabular.estimator.documenting import documented
 from tinygbm.tabular.estimator.tasks import Classifier, Regressor
 from tinygbm.tabular.holdout import Split
-from tinygbm.tabular.options import check_options, values_of
+from tinygbm.tabular.options import values_of
 from tinygbm.tabular.refit import fit_and_refit
 from tinygbm.tabular.rows import Rows
 from tinygbm.tabular.run import Run
 from tinygbm.tabular.storage.section import Section, State
+from tinygbm.update import refit_leaves
 
 Self = TypeVar("Self", bound="CatNN")
 
@@ -81,31 +80,31 @@ class CatNNRegressor(CatNN, Regressor):
 
 
 class LeafRefit:
-    """A copy of a fitted GBDT, as `gbdt`, that takes batches.
+    """The update for a GBDT that the paper's section 2.1 names: only the leaves' values change.
 
-    Each leaf keeps `decay` of its value, and takes the rest from the value that the batch alone
-    would give it.
+    It works on a copy of a fitted GBDT, which it keeps as `gbdt`. The leaves weigh each batch
+    against their evidence, as in the GBDT's own `partial_fit`. With a `decay`, each batch leaves
+    them that share of their value, and they take the rest from a fit to the latest rows.
     """
 
-    def __init__(self, gbdt: GBDT, decay: float = 0.9) -> None:
-        if not 0 <= decay <= 1:
-            raise ValueError(f"decay must be a number in [0, 1], not {decay!r}")
+    def __init__(self, gbdt: GBDT, decay: float | None = None) -> None:
+        if decay is not None and not 0 <= decay <= 1:
+            raise ValueError(f"decay must be None or a number in [0, 1], not {decay!r}")
         gbdt.require_fit()
         self.gbdt: Any = copy.deepcopy(gbdt)
         self.decay = decay
         if gbdt.is_classifier:
             self.classes_ = gbdt.classes_
 
-    def partial_fit(self, X: Any, y: Any, sample_weight: Any = None) -> "LeafRefit":
-        """Boost again on the batch, with the old splits."""
-        gbdt = self.gbdt
-        check_options(gbdt)
-        rows = gbdt.read_labelled(X, y, sample_weight)
-        settings = GBDTSettings(**values_of(gbdt, GBDTParameters)).for_rows(rows, None)
-        with threads(gbdt.n_jobs):
-            gbdt.model_.forest = refit_leaves(gbdt.model_, rows, settings, self.decay)
-        gbdt.trend_ = None if gbdt.trend_ is None else gbdt.trend_.after(rows)
+    def partial_fit(
+        self, X: Any, y: Any, sample_weight: Any = None, *, force: bool = False
+    ) -> "LeafRefit":
+        """Learn from new rows. The categories' statistics stay as they are."""
+        self.gbdt.update_by(self._refit, X, y, sample_weight, force)
         return self
+
+    def _refit(self, model: TreeModel, rows: Rows) -> None:
+        refit_leaves(model, rows, *self.gbdt.for_update(rows), decay=self.decay)
 
     def predict(self, X: Any) -> Any:
         return self.gbdt.predict(X)

@@ -11,10 +11,11 @@ from nn import FM, MLP, MeanLoss, Sequential
 from nn.dense import Offset
 from nn.layer import Random
 from nn.products import OuterProduct
+from nn.training.averaged import learn_new_biases, send_out_scout, train_averaged
 from nn.training.epochs import Trainer
 from nn.training.id_columns import IdColumns
 from nn.training.model import NetworkModel
-from nn.training.online import train_online
+from nn.training.online import train_online, updating
 from nn.training.scale import Scale
 from nn.training.settings import Training
 from tinygbm.tabular.holdout import Split
@@ -114,6 +115,14 @@ def fit_baseline(
 
 
 def update_baseline(model: NetworkModel, rows: Rows, training: Training, rng: Random) -> None:
-    """One pass over the new rows."""
-    model.add_ids(rows, rng)
-    train_online(model, MeanLoss(model.network, model.scale.loss), rows, training, rng)
+    """Learn from new rows, as DeepGBM does."""
+    objective = MeanLoss(model.network, model.scale.loss)
+    if training.average_weights:
+        send_out_scout(model)
+    with updating(model, rows):
+        model.add_ids(rows, rng)
+        if training.average_weights:
+            learn_new_biases(model, rows, range(model.columns.n_fields))
+            train_averaged(model, objective, rows, training, rng)
+        else:
+            train_online(model, objective, rows, training, rng)

@@ -2,7 +2,6 @@
 
     made_up    rows that we make up, and that the trees label (`made_up_rows`)
     ramps      the teacher's thresholds as further inputs of the students (`n_ramps`)
-    passes     an update goes over its rows several times (`update_steps`)
     halfway    an update keeps only a share of its change (`update_share`)
 
 The other departures need no code of their own here:

@@ -1,63 +1,142 @@
-"""An update for new users and items, which the slides do not have.
+"""An update in which each id moves as far as its evidence allows. The slides have no update.
 
-An update's one gentle pass suits the ids that the model knows well, but it leaves a new one near
-zero. So the *newcomers*, the ids that have most of their rows in this batch, are then fitted at
-full speed, with everything else held still.
+One pass of gradient steps treats all ids alike. It leaves a new user near zero, while it shakes the
+users that the model knows well. Here a step is divided by the number of the id's earlier rows, so a
+*newcomer* is learnt at once, and an old id hardly moves. See `tinygbm.evidence`.
 """
 
-from collections.abc import Mapping
+from dataclasses import replace
 
 import numpy as np
 
+from gbcent.cat_nt import CategoryTrees
+from gbcent.model import GBCENTModel
 from gbcent.parameters import CatEParameters
-from nn import AdamW, MeanLoss, Parameter, RowGradient, train_epoch
+from nn import FM, Bags, RowGradient
 from nn.layer import Random
 from nn.training.model import NetworkModel
-from tinygbm.runtime import Ints
+from tinygbm.evidence import NO_WEIGHT, Ledger, Terms, in_chunks
+from tinygbm.leaves import average_upwards
+from tinygbm.losses import LogisticLoss, SquaredLoss
+from tinygbm.runtime import Floats, Ints
 from tinygbm.tabular.rows import Rows
 
-FIRST_RATE = 0.1
-BATCH_SIZE = 8192
-CAUTION = 3.0  # a fit has early stopping against noise. Here the prior is alone, so it is stronger
 
+def open_ledger(model: NetworkModel, settings: CatEParameters) -> None:
+    """Before the first update.
 
-def fit_newcomers(model: NetworkModel, rows: Rows, settings: CatEParameters, rng: Random) -> None:
-    n_epochs = settings.newcomer_epochs
-    if not model.tables():
+    The weights are the bias that all rows share, the nodes of any trees, and then the ids' biases.
+    """
+    if model.ledger is not None:
         return
-    bags = model.bags(rows)
-    ids, id_of_entry, uses = np.unique(bags.ids, return_inverse=True, return_counts=True)
-    is_newcomer = 2 * uses > model.columns.counts[ids]  # the counts include this batch
-    if not is_newcomer.any():
+    trees = _trees_of(model)
+    of_nodes = [] if trees is None else trees.forest.nodes["count"]
+    counts = np.concatenate([[model.scale.n_rows], of_nodes, model.columns.counts])
+    n_terms = (1 + model.columns.n_fields) * (1 if trees is None else 2)
+    model.ledger = Ledger.of(counts, n_terms, model.scale.n_rows, _prior_of_biases(settings))
+
+
+def weights_in_reach(model: NetworkModel, table_rows: Ints) -> Ints:
+    """The ledger's weights that rows with these ids may change."""
+    trees = _trees_of(model)
+    first_id = 1 if trees is None else 1 + len(trees.forest.nodes)
+    return np.append(np.arange(first_id), first_id + table_rows)
+
+
+def learn_biases_and_leaves(
+    model: NetworkModel, fm: FM, rows: Rows, settings: CatEParameters, rng: Random
+) -> None:
+    assert model.ledger is not None and fm.linear is not None
+    first_id = len(weights_in_reach(model, np.empty(0, int)))
+    model.ledger.make_room(first_id + model.columns.n_ids, _prior_of_biases(settings))
+    scale = model.scale
+    loss = LogisticLoss() if rows.n_classes else SquaredLoss()
+    rows = replace(rows, y=scale.targets(rows), weight=scale.weights(rows))
+
+    for chunk in in_chunks(rows, rng):
+        inputs = model.inputs(chunk)
+        terms = _terms(model, chunk, inputs.x, first_id)
+        is_used = terms.members != NO_WEIGHT
+        used, terms.members[is_used] = np.unique(terms.members[is_used], return_inverse=True)
+        change = model.ledger.learn(used, terms, model.output(inputs)[None], chunk, loss)
+
+        fm.linear.bias.value += change[0]
+        is_id = used >= first_id
+        fm.linear.weights.table.value[used[is_id] - first_id, 0] += change[is_id]
+        if isinstance(model, GBCENTModel) and model.trees is not None:
+            forest = replace(model.trees.forest, nodes=model.trees.forest.nodes.copy())
+            forest.nodes["value"][used[~is_id][1:] - 1] += scale.spread * change[~is_id][1:]
+            average_upwards(forest.nodes, forest.roots)
+            model.trees = replace(model.trees, forest=forest)
+
+
+def _terms(model: NetworkModel, rows: Rows, bags: Bags, first_id: int) -> Terms:
+    n_rows, n_fields = bags.shape
+    shared = Terms(np.zeros((1, n_rows), int), np.ones((1, n_rows)))
+    owners = bags.bag_of_each_entry() // max(n_fields, 1)
+    biases = Terms.of_entries(first_id + bags.ids, bags.weights, owners, n_rows)
+    trees = _trees_of(model)
+    if trees is None:
+        return Terms.joined(shared, biases)
+
+    reached = trees.leaves_reached(rows.numbers, bags)
+    by_row = np.argsort(reached.rows, kind="stable")
+    nodes = 1 + reached.nodes[by_row]
+    leaves = Terms.of_entries(nodes, np.ones(len(nodes)), reached.rows[by_row], n_rows)
+    return Terms.joined(shared, biases, leaves)
+
+
+def _trees_of(model: NetworkModel) -> CategoryTrees | None:
+    return model.trees if isinstance(model, GBCENTModel) else None
+
+
+def _prior_of_biases(settings: CatEParameters) -> float:
+    return max(settings.bias_prior, 1.0)
+
+
+def learn_vectors(model: NetworkModel, fm: FM, rows: Rows, settings: CatEParameters) -> None:
+    """Descend on the batch's summed loss, plus ½ × evidence × ‖v − old v‖² for each vector v."""
+    inputs, y, weight = model.batch(rows)
+    bags = inputs.x
+    if fm.embedding is None or len(bags.ids) == 0:
         return
+    table = fm.embedding.table
+    ids, members, uses = np.unique(bags.ids, return_inverse=True, return_counts=True)
+    old = table.value[ids]
 
-    n_fields = bags.shape[1]
-    row_of_entry = bags.bag_of_each_entry() // n_fields
-    their_rows = np.unique(row_of_entry[is_newcomer[id_of_entry]])
-    data = model.batch(rows.take(their_rows))
+    # A row tells more about a vector, the longer the vectors are that it is multiplied by.
+    H = np.bincount(members, _squared_slopes(fm, bags)[bags.bag_of_each_entry()])
+    n_earlier = model.columns.counts[ids] - uses
+    evidence = _prior_of_vectors(model, table.value) + n_earlier * H / uses
 
-    prior = model.prior(CAUTION * settings.id_prior, CAUTION * settings.bias_prior)
+    for _ in range(settings.newcomer_epochs):
+        raw, cache = model.network.forward(inputs)
+        g = weight * model.scale.loss.gradient(y, raw) / model.scale.variance
+        model.network.backward(g, cache)
+        assert isinstance(table.grad, RowGradient)
+        G = np.zeros_like(old)
+        G[np.searchsorted(ids, table.grad.rows)] = table.grad.values
+        # All the fields move at once, so each takes only its share of a Newton step.
+        pull = evidence[:, None] * (table.value[ids] - old)
+        table.value[ids] -= (G + pull) / (evidence + bags.shape[1] * H)[:, None]
+    for parameter in model.network.parameters().values():
+        parameter.grad = None
 
-    objective = MeanLoss(model.network, model.scale.loss)
-    optimizer = OnlyRows(ids[is_newcomer])
-    for epoch in range(n_epochs):
-        optimizer.learning_rate = FIRST_RATE * (1 - epoch / n_epochs)
-        train_epoch(objective, data, optimizer, BATCH_SIZE, rng, prior)
+
+def _prior_of_vectors(model: NetworkModel, table: Floats) -> float:
+    """In rows. If the fit found only short vectors, then a new one is likely to be short too."""
+    some = slice(0, model.columns.n_used, 1 + model.columns.n_used // 1000)
+    squares = (table[some] ** 2).mean(axis=1)
+    variance = np.average(squares, weights=model.columns.counts[some] + 1e-9)
+    return float(1 / (variance * model.scale.variance + 1e-12))
 
 
-class OnlyRows(AdamW):
-    """Moves some rows of the embedding tables, and nothing else."""
-
-    def __init__(self, rows: Ints) -> None:
-        super().__init__()
-        self.rows = rows
-
-    def step(self, parameters: Mapping[str, Parameter]) -> None:
-        for parameter in parameters.values():
-            grad = parameter.grad
-            if isinstance(grad, RowGradient):
-                may_move = np.isin(grad.rows, self.rows, kind="sort")
-                parameter.grad = RowGradient(grad.rows[may_move], grad.values[may_move])
-            else:
-                parameter.grad = None
-        super().step(parameters)
+def _squared_slopes(fm: FM, bags: Bags) -> Floats:
+    """For each bag, ‖∂score/∂v‖², where v is the bag's vector."""
+    assert fm.embedding is not None
+    v = fm.embedding(bags)
+    slopes = np.zeros_like(v)
+    for term in fm.terms:
+        out, cache = term.forward(v)
+        slopes += term.backward(np.ones_like(out), cache)
+    return (slopes**2).sum(axis=2).ravel()

@@ -114,10 +114,13 @@ class Ranker(RankerParameters, WithSides, LookingInside):
             fit_and_refit(partial(fit_ranker, model), split, settings, run)
         return self.become_fitted([model], reader, None, run.history)
 
-    def partial_fit(self: Self, clicks: Any, y: None = None, sample_weight: Any = None) -> Self:
+    def partial_fit(
+        self: Self, clicks: Any, y: None = None, sample_weight: Any = None, *, force: bool = False
+    ) -> Self:
         """Add these clicks to those that the model remembers, and go on training on them all.
 
         New users and items get vectors. The trees stay. If it fails, the model is as it was.
+        Clicks have no targets that could be broken, so `force` changes nothing.
         """
         if not self.__sklearn_is_fitted__():
             return self.fit(clicks, y, sample_weight)

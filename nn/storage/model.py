@@ -8,12 +8,13 @@ import nn
 from nn.optimizers import Optimizer
 from nn.storage.layers import LayerReader, LayerWriter, Moments
 from nn.training.id_columns import N_BINS, IdColumns
-from nn.training.model import NetworkModel, UpdateScore
+from nn.training.model import NetworkModel, Scout
 from nn.training.scale import Scale
 from tinygbm.runtime import Floats
 from tinygbm.tabular.rows import UNSEEN
 from tinygbm.tabular.storage.section import Section, State
 from tinygbm.tabular.storage.values import no_form
+from tinygbm.update_storage import ledger_state, read_ledger, read_record
 
 
 def network_state(model: NetworkModel, writer_class: type[LayerWriter] = LayerWriter) -> State:
@@ -30,6 +31,7 @@ def network_state(model: NetworkModel, writer_class: type[LayerWriter] = LayerWr
             "start": np.atleast_1d(scale.start),
             "mean_weight": scale.mean_weight,
             "unmet_classes": list(scale.unmet_classes),
+            "n_rows": scale.n_rows,
         },
         "columns": {
             "edges": columns.edges,
@@ -41,7 +43,8 @@ def network_state(model: NetworkModel, writer_class: type[LayerWriter] = LayerWr
         "optimizer": _optimizer_state(model.optimizer),
         "batch_size": model.batch_size,
         "n_updates": model.n_updates,
-        "update_scores": np.array(model.update_scores, np.float64).reshape(-1, 3),
+        "scout": model.scout and model.scout._asdict() | {"record": np.array(model.scout.record)},
+        "ledger": model.ledger and ledger_state(model.ledger),
     }
 
 
@@ -56,18 +59,17 @@ def read_network(section: Section, reader: LayerReader, wanted: type[nn.Layer]) 
         optimizer=_read_optimizer(section.section("optimizer"), network, reader.moments),
         batch_size=section.whole("batch_size", low=1),
         n_updates=section.whole("n_updates"),
-        update_scores=_read_update_scores(section),
     )
+    if not section.is_none("scout"):
+        scout = section.section("scout")
+        lead = scout.array("lead", np.floating, len(model.dense_weights()))
+        model.scout = Scout(lead, scout.whole("n_fitted_ids"), read_record(scout))
+    if not section.is_none("ledger"):
+        model.ledger = read_ledger(section.section("ledger"))
     for embedding in model.tables().values():
         has_every_id = len(embedding.table.value) >= model.columns.n_used
         section.require(has_every_id, "has a table with too few rows")
     return vars(model)
-
-
-def _read_update_scores(section: Section) -> list[UpdateScore]:
-    lines = section.array("update_scores", np.float64, None, 3)
-    section.require(np.isfinite(lines[:, 0]).all(), "needs the number of rows of each update")
-    return [UpdateScore(int(rows), loss, score) for rows, loss, score in lines.tolist()]
 
 
 def read_start(section: Section) -> float | Floats:
@@ -85,6 +87,7 @@ def _read_scale(section: Section, loss: nn.Loss) -> Scale:
         start=read_start(section),
         mean_weight=section.number("mean_weight"),
         unmet_classes=tuple(section.items("unmet_classes", int)),
+        n_rows=section.whole("n_rows", low=1),
     )
     section.require(scale.spread > 0 and scale.mean_weight > 0, "must be positive")
     return scale

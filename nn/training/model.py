@@ -8,25 +8,26 @@ import numpy as np
 from nn.bags import Bags
 from nn.dense import WithOffset, score_shape
 from nn.embedding import Embedding
-from nn.layer import Layer, Random
+from nn.layer import Layer, Parameter, Random
 from nn.losses import Batch
 from nn.optimizers import AdamW, Optimizer
 from nn.train import IdPrior, count_rows, take
 from nn.training.id_columns import IdColumns
 from nn.training.scale import Scale
 from nn.training.settings import Training
+from tinygbm.evidence import Ledger, Record
 from tinygbm.runtime import Floats
 from tinygbm.tabular.rows import Rows
 
 SCORED_AT_ONCE = 4096  # rows
 
 
-class UpdateScore(NamedTuple):
-    """How well the model predicted a batch, before it learnt from it."""
+class Scout(NamedTuple):
+    """What the updates leave. See `nn.training.averaged`."""
 
-    rows: int
-    loss: float
-    score: float  # see `metrics.usual_score`
+    lead: Floats  # how far the scout's dense weights are from the network's
+    n_fitted_ids: int  # the table rows from this one on belong to ids that came after the fit
+    record: Record
 
 
 @dataclass(kw_only=True, eq=False)
@@ -41,7 +42,8 @@ class NetworkModel:
     optimizer: Optimizer = field(default_factory=AdamW)
     batch_size: int = 1024
     n_updates: int = 0
-    update_scores: list[UpdateScore] = field(default_factory=list)
+    scout: Scout | None = None
+    ledger: Ledger | None = None  # of the biases, if they are learnt by `tinygbm.evidence`
 
     @property
     def link(self) -> str:
@@ -75,6 +77,23 @@ class NetworkModel:
         """The embedding tables, by the names of their parameters."""
         layers = self.network.layers_within().items()
         return {f"{path}table": layer for path, layer in layers if isinstance(layer, Embedding)}
+
+    def dense_weights(self) -> Floats:
+        """All the weights outside the embedding tables, end to end."""
+        values = [parameter.value.ravel() for parameter in self._dense_parameters()]
+        return np.concatenate([np.empty(0, np.float32), *values])
+
+    def set_dense_weights(self, weights: Floats) -> None:
+        start = 0
+        for parameter in self._dense_parameters():
+            stop = start + parameter.value.size
+            parameter.value[...] = weights[start:stop].reshape(parameter.value.shape)
+            start = stop
+
+    def _dense_parameters(self) -> list[Parameter]:
+        tables = self.tables()
+        parameters = self.network.parameters().items()
+        return [one for name, one in parameters if name not in tables]
 
     def add_ids(self, rows: Rows, rng: Random) -> None:
         """Give each id that is new in these rows a fresh row in every embedding table."""

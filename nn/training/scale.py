@@ -35,6 +35,7 @@ class Scale:
     start: float | Floats  # the best constant score, or each class's, in the network's units
     mean_weight: float
     unmet_classes: tuple[int, ...] = ()  # those of which there has been no row yet
+    n_rows: int = 1000  # of the fit
 
     @classmethod
     def of(cls, rows: Rows, loss: Loss | None = None) -> "Scale":
@@ -43,13 +44,22 @@ class Scale:
         mean_weight = float(rows.weights.mean())
         if rows.n_classes:
             start = _score_of_class_shares(rows)
-            scale = cls(loss, center=0.0, spread=1.0, start=start, mean_weight=mean_weight)
+            scale = cls(
+                loss, center=0.0, spread=1.0, start=start, mean_weight=mean_weight, n_rows=len(rows)
+            )
             return replace(scale, unmet_classes=tuple(range(rows.n_classes))).after(rows)
 
         mean = np.average(rows.y, weights=rows.weight)
         variance = np.average((rows.y - mean) ** 2, weights=rows.weight)
         spread = float(np.sqrt(variance)) if np.ptp(rows.y) > 0 else 1.0
-        return cls(loss, center=float(mean), spread=spread, start=0.0, mean_weight=mean_weight)
+        return cls(
+            loss,
+            center=float(mean),
+            spread=spread,
+            start=0.0,
+            mean_weight=mean_weight,
+            n_rows=len(rows),
+        )
 
     def after(self, rows: Rows) -> "Scale":
         """The same, once the classes of these rows have been met."""

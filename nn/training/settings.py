@@ -47,5 +47,6 @@ class Training:
     average_weights: bool = flag(
         True,
         about="Whether an epoch's model is the mean of eight snapshots of the weights, taken "
-        "during that epoch.",
+        "during that epoch. In DeepGBM and CatNN, it also lets `partial_fit` train "
+        "hard and average the result. Without it, that is one plain pass.",
     )

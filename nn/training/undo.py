@@ -24,7 +24,6 @@ class Checkpoint:
     def __init__(self, model: NetworkModel, rows: Rows) -> None:
         self.model = model
         self.attributes = dict(vars(model))
-        self.n_scores = len(model.update_scores)
         self.n_steps = model.optimizer.n_steps
         self.n_ids = model.columns.n_used
 
@@ -35,7 +34,7 @@ class Checkpoint:
         self.counts = model.columns.counts
 
         # Others change in place. Of those with a row for each id, only some rows can change.
-        table_rows = _table_rows_in_reach(model, rows)
+        table_rows = table_rows_in_reach(model, rows)
         tables = model.tables()
         self.copies = [_copy(self.counts, table_rows)]
         for name, parameter in parameters.items():
@@ -52,14 +51,13 @@ class Checkpoint:
             parameter.grad = None
 
         vars(self.model).update(self.attributes)
-        del self.model.update_scores[self.n_scores :]
         self.model.optimizer.n_steps = self.n_steps
         self.model.optimizer.moments = self.moments
         self.model.columns.counts = self.counts
         self.model.columns.forget_from(self.n_ids)
 
 
-def _table_rows_in_reach(model: NetworkModel, rows: Rows) -> Ints:
+def table_rows_in_reach(model: NetworkModel, rows: Rows) -> Ints:
     """Those of the ids that the model knows, and the free ones that new ids will get."""
     columns = model.columns
     table_rows = [columns.look_up(j, field.ids) for j, field in enumerate(columns.fields(rows))]

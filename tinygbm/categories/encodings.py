@@ -60,12 +60,15 @@ class Lookup:
 
     def groups_of(self, keys: Ints) -> Ints:
         """Each key's position among the groups. An unseen key gets the one after the last."""
-        return _find(self.keys, keys)
+        return find_keys(self.keys, keys)
 
 
 @kernel
-def _find(known: Ints, keys: Ints) -> Ints:
-    """Compiled, like the next, because for one row NumPy's calls would cost more than the work."""
+def find_keys(known: Ints, keys: Ints) -> Ints:
+    """Each key's position among the known ones, which are sorted. Another key gets their number.
+
+    It is compiled, like the next, because for one row NumPy's calls would cost more than the work.
+    """
     groups = np.searchsorted(known, keys)
     for i in range(len(keys)):
         if groups[i] < len(known) and known[groups[i]] != keys[i]:
@@ -75,7 +78,7 @@ def _find(known: Ints, keys: Ints) -> Ints:
 
 @kernel
 def _columns_of(features: Floats, known: Ints, keys: Ints) -> Floats:
-    groups = _find(known, keys)
+    groups = find_keys(known, keys)
     columns = np.empty((len(features), len(keys)))
     for feature in range(len(features)):
         for i in range(len(keys)):
@@ -125,6 +128,18 @@ class Encoder:
     def combinations(self) -> Combinations:
         all_parts = [lookup.combination for lookup in self.lookups]
         return Combinations(self.key_maker, [parts for parts in all_parts if len(parts) > 1])
+
+    @cached_property
+    def fields_without_means(self) -> list[int]:
+        """Those whose features can say nothing of a new value's targets."""
+        found = []
+        for lookup in self.lookups:
+            has_means = any(
+                name.startswith(("mean", "ordered", *MEMORIES)) for name in lookup.names
+            )
+            if len(lookup.combination) == 1 and not (has_means and len(lookup.keys) > 1):
+                found.append(lookup.combination[0].column)
+        return found
 
     @cached_property
     def _positions(self) -> Ints:
@@ -196,7 +211,8 @@ def encode_training(
         suitable = _suitable(encodings, grouped, rows)
         blocks = {name: _encode(grouped, name, rows, targets, past) for name in suitable}
         lookups.append(_lookup(grouped, blocks))
-        training_blocks.append(np.concatenate([block.of_entries for block in blocks.values()]))
+        of_entries = [block.of_entries for block in blocks.values()]
+        training_blocks.append(np.concatenate([np.empty((0, len(keys))), *of_entries]))
         group_weights.append(_weights_of_groups(grouped, blocks, targets))
 
     mean_weight = float(rows.weights.mean())
@@ -261,8 +277,10 @@ def owners_of(combination: Combination, rows: Rows) -> Ints:
 
 def _suitable(encodings: Sequence[str], grouped: Grouped, rows: Rows) -> list[str]:
     """Trees can ask for each of a few values by name. Means would only blur them."""
+    if len(grouped.keys) == 0:  # the column is empty
+        return []
     is_one_column = len(grouped.combination) == 1
-    if "one-hot" in encodings and is_one_column and 0 < len(grouped.keys) <= FEW_GROUPS:
+    if "one-hot" in encodings and is_one_column and len(grouped.keys) <= FEW_GROUPS:
         return ["one-hot"]
     others = [name for name in encodings if name != "one-hot"]
     if not others:
@@ -376,7 +394,8 @@ def _lookup(grouped: Grouped, blocks: dict[str, Block]) -> Lookup:
         else:
             names += [f"{encoding} {k}" for k in range(n_features)]
 
-    features = np.concatenate([block.of_groups for block in blocks.values()])
+    of_groups = [block.of_groups for block in blocks.values()]
+    features = np.concatenate([np.empty((0, len(grouped.keys))), *of_groups])
     for_unseen = np.zeros((len(features), 1))
     return Lookup(grouped.combination, names, grouped.keys, np.hstack([features, for_unseen]))
 

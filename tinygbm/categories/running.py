@@ -1,10 +1,10 @@
 """Category statistics that follow the stream, as they do in the authors' code.
 
-GBDT2NN reads a category as its mean target and its count (see `tinygbm.statistics`). If those
-stayed as the fit left them, an id that first came online would be unseen for ever. So each update
-adds its rows to them.
+A GBDT or its student reads a category as its mean target and its count (see `tinygbm.statistics`).
+If those stayed as the fit left them, an id that first came online would be unseen for ever. So each
+update adds its rows to them.
 
-It does so last, once the network has learnt from the batch. The network thus sees a row as it was
+It does so last, once the model has learnt from the batch. The model thus sees a row as it was
 when predicted: with the means of earlier rows only, which cannot give its target away.
 
 A mean needs no old rows, only how much they weighed:
@@ -55,7 +55,7 @@ Undo = Callable[[], None]
 class RunningLookup:
     """What the stream has added to the groups of one column or combination."""
 
-    fitted: Lookup  # the teacher's, which never changes
+    fitted: Lookup  # the encoder's, which never changes
     fitted_weights: Floats  # of its groups: (memories, groups + 1)
     sums: Floats  # (slots, memories, 2 + outputs). Slot 0 stays empty. There may be room to spare
     slots: dict[int, int] = field(default_factory=dict)  # by a group's key
@@ -149,10 +149,10 @@ def _refreshed(
             if kind == FIXED:
                 features[feature, i] = old
             elif kind == LOG_COUNT:
-                # All counts grow with the stream. The network knows them at their first size.
-                old_count = 0.0 if groups[i] == unseen else np.exp(old)
-                count = (old_count + added[i, 0, COUNT]) / growth
-                features[feature, i] = np.log(max(count, 1.0))
+                # A model may tell the known groups apart by their exact counts, so those stay.
+                # A new group gets the count that it would have in a table of the first size.
+                new = np.log(max(added[i, 0, COUNT] / growth, 1.0))
+                features[feature, i] = new if groups[i] == unseen else old
             elif kind == LOG_SHARE:
                 per_million = np.expm1(old) + PER_MILLION * added[i, 0, COUNT] / n_fitted
                 features[feature, i] = np.log1p(per_million / growth)
@@ -169,7 +169,7 @@ def _refreshed(
 
 @dataclass
 class RunningStatistics:
-    """The teacher's encoder, with the rows of all updates added to its means and counts."""
+    """A GBDT's encoder, with the rows of all updates added to its means and counts."""
 
     encoder: Encoder
     evidence: Evidence  # the encoder's
@@ -190,7 +190,7 @@ class RunningStatistics:
         return cls(encoder, evidence, lookups, n_added=0, level=evidence.level)
 
     def transform(self, rows: Rows) -> Floats:
-        """The teacher's features of new rows, by the statistics of today: (rows, features)."""
+        """The features of new rows, by the statistics of today: (rows, features)."""
         if self.n_added == 0:
             return self.encoder.transform(rows)
         n_fitted = self.evidence.n_rows

@@ -45,7 +45,7 @@ def choose_encodings(
 ) -> Sequence[str]:
     """Of those that suit the rows' order, the ones with which a hasty fit does best."""
     choices = train.order.encodings
-    if len(choices) == 1 or valid is None or not train.fields:
+    if len(choices) == 1 or valid is None or not train.has_categories:
         return choices[0]
     trial = run.aside("trying encodings: ")
 
@@ -63,7 +63,7 @@ def choose_combinations(
     if settings.combinations is not None:
         return settings.combinations
     can_be_encoded = not set(settings.encodings) <= set(NAMINGS)
-    if not (train.fields and can_be_encoded and len(train) >= FEWEST_ROWS):
+    if not (train.has_categories and can_be_encoded and len(train) >= FEWEST_ROWS):
         return NO_COMBINATIONS
 
     key_maker = KeyMaker(fit_bins(train.numbers, COARSE_BINS, run.rng))

@@ -39,10 +39,12 @@ class ColumnView:
 
     def shap_frames(self, rows: Rows, index: Any) -> list[pd.DataFrame]:
         """For each output, a frame of SHAP values with the baseline as its last column."""
-        x = self.model.encoder.transform(rows)
+        x = self.model.features(rows)
         values = shap_values(self.model.forest, x)
         values[..., -1] += self.model.offset(x)
         of_columns = self.by_column(values[..., :-1])
+        for j, scores in self.model.scores_of_newcomers(rows).items():
+            of_columns[..., self.reader.names.index(self._categorical[j])] += scores
         baseline = values[..., -1:]
         names = pd.Index([*self.reader.names, BASELINE])
         by_output = np.concatenate([of_columns, baseline], axis=-1)

@@ -18,6 +18,7 @@ The rest lies between a user's frame and those functions:
 
     reading/          from a user's cells to rows
     estimator/        what all estimators share
+    updating/         recognising a batch that is repeated or broken
     storage/          the model file
     sklearn_errors    the errors that scikit-learn's users expect
 """
@@ -35,8 +36,10 @@ if TYPE_CHECKING:
     from tinygbm.tabular.refit import fit_and_refit
     from tinygbm.tabular.rows import Rows
     from tinygbm.tabular.run import Run
+    from tinygbm.tabular.updating.broken import BrokenBatch
 
 __all__ = [
+    "BrokenBatch",
     "FrameReader",
     "Rows",
     "Run",
@@ -56,6 +59,7 @@ __all__ = [
 __getattr__, __dir__ = lazily(
     __name__,
     {
+        "BrokenBatch": "updating.broken",
         "FrameReader": "reading.schema",
         "Rows": "rows",
         "Run": "run",

@@ -79,6 +79,11 @@ class Rows:
         return self.numbers.shape[1] + len(self.fields)
 
     @property
+    def has_categories(self) -> bool:
+        """A column that is empty has none."""
+        return any(len(column.ids) for column in self.fields)
+
+    @property
     def field_names(self) -> list[Any]:
         return [column.name for column in self.fields]
 

@@ -60,12 +60,18 @@ class Trend:
         line = self.of_rows(rows)
         return replace(rows, y=rows.y - line, trend=line)
 
+    def reaching(self, rows: Rows) -> "Trend":
+        """The same line, drawn on well past these later rows."""
+        latest = self._latest(rows)
+        return replace(self, end=max(self.end, latest + (latest - self.first)))
+
     def after(self, rows: Rows) -> "Trend":
         """The trend once an update has taught the model these rows."""
+        return self if self.is_taken_off else replace(self, last=self._latest(rows))
+
+    def _latest(self, rows: Rows) -> float:
         times = self._times(rows)
-        latest = float(times[are_usual(times)].max(initial=self.last))
-        end = max(self.end, latest + (latest - self.first))
-        return replace(self, end=end, last=self.last if self.is_taken_off else latest)
+        return float(times[are_usual(times)].max(initial=self.last))
 
     def can_judge(self, rows: Rows) -> Any:
         """Which of these rows can show whether the line goes on."""

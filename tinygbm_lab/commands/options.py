@@ -119,6 +119,9 @@ def _add_update(commands: Commands) -> None:
     add_saved_target(parser)
     add_reading_options(parser)
     parser.add_argument("files", nargs="+", metavar="FILE", help=FILE_HELP)
+    parser.add_argument(
+        "--force", action="store_true", help="learn the rows even if they look broken"
+    )
     add_output(parser, "MODEL", "by default the model is replaced")
 
 

@@ -9,6 +9,7 @@ import pandas as pd
 from gbcent import GBCENTRanker
 from tinygbm.tabular.options import check_options
 from tinygbm_lab.commands import clicks
+from tinygbm_lab.commands.batches import batches_for
 from tinygbm_lab.commands.saved import ModelReader
 from tinygbm_lab.commands.scores import Scorecard
 from tinygbm_lab.commands.settings import model_for
@@ -51,7 +52,9 @@ def _train_on_targets(model: Any, name: str, table: Table, options: argparse.Nam
     if n_unsampled and hasattr(model, "partial_fit"):
         _stream_other_rows(model, table, options)
     elif n_unsampled:
-        say(f"Trees learn from the sample alone, so the other {n_unsampled:,} rows go unused.")
+        say(
+            f"This model learns from the sample alone, so the other {n_unsampled:,} rows go unused."
+        )
 
 
 def _train_ranker(model: GBCENTRanker, table: Table, options: argparse.Namespace) -> None:
@@ -93,10 +96,9 @@ def _print_validation_score(model: Any, name: str, table: Table) -> None:
 def _stream_other_rows(model: Any, table: Table, options: argparse.Namespace) -> None:
     """Let the model learn the rows that were not in its sample."""
     reader = ModelReader(model, options)
-    for chunk in _other_rows(reader, table, options):
-        rows = reader.labelled(chunk)
-        if len(rows.X):
-            model.partial_fit(rows.X, rows.y, sample_weight=rows.weight)
+    for rows in batches_for(model, map(reader.labelled, _other_rows(reader, table, options))):
+        # They are training rows like those of the sample, which nobody judged either.
+        model.partial_fit(rows.X, rows.y, sample_weight=rows.weight, force=True)
 
 
 def _other_rows(

@@ -8,10 +8,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from distill import LeafRefit
 from gbcent import GBCENTRanker
-from tinygbm.estimator import GBDT
 from tinygbm.runtime import Floats
+from tinygbm_lab.commands.batches import batches_for
 from tinygbm_lab.commands.clicks import evaluate_ranker, update_ranker
 from tinygbm_lab.commands.saved import ModelReader
 from tinygbm_lab.commands.scores import Scorecard, quantile_of
@@ -169,13 +168,8 @@ def update(options: argparse.Namespace) -> None:
     model = load_model(options.model)
     if isinstance(model, GBCENTRanker):
         line = update_ranker(model, options)
-    elif isinstance(model, GBDT):
-        say("A GBDT keeps its splits, so this refits the values of its leaves.")
-        refit = LeafRefit(model)
-        line = update_in_chunks(model, refit, options)
-        model = refit.gbdt
     elif hasattr(model, "partial_fit"):
-        line = update_in_chunks(model, model, options)
+        line = update_in_chunks(model, options)
     else:
         raise ValueError(
             f"{options.model} holds trees on encoded categories, which cannot be updated: "
@@ -186,13 +180,17 @@ def update(options: argparse.Namespace) -> None:
     say(f"Saved {output}")
 
 
-def update_in_chunks(model: Any, learner: Any, options: argparse.Namespace) -> str:
+def update_in_chunks(model: Any, options: argparse.Namespace) -> str:
     """Learn the files' rows. Returns a line on how well the model had predicted them."""
     reader = ModelReader(model, options)
     before = Scorecard(copy.deepcopy(model))
-    for chunk in reader.chunks(options.files):
-        rows = reader.labelled(chunk)
+    n_updates = len(model.memory_.scores)
+    labelled = map(reader.labelled, reader.chunks(options.files))
+    for rows in batches_for(model, labelled):
         before.add(rows)
-        if len(rows.X):
-            learner.partial_fit(rows.X, rows.y, sample_weight=rows.weight)
+        model.partial_fit(rows.X, rows.y, sample_weight=rows.weight, force=options.force)
+
+    n_learnt = sum(scores[0].rows for scores in model.memory_.scores[n_updates:])
+    if n_learnt < len(before):  # a score that included the others would mislead
+        return f"Learnt {n_learnt:,} of these {len(before):,} rows."
     return f"On these {len(before):,} rows, before learning them: {before.line()}"

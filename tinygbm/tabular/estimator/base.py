@@ -27,6 +27,7 @@ from tinygbm.tabular.reading.tables import Table
 from tinygbm.tabular.rows import Name, Rows
 from tinygbm.tabular.run import Run
 from tinygbm.tabular.storage import model_file
+from tinygbm.tabular.updating.memory import Memory
 
 Self = TypeVar("Self", bound="Estimator")
 
@@ -57,6 +58,10 @@ class Estimator(Fitted):
 
     def follows_trends_in(self, column: Name) -> bool:
         return True
+
+    def first_memory(self, rows: Rows) -> Memory:
+        """What an update will need to know of the training rows."""
+        return Memory()
 
     # Fitting
 
@@ -125,10 +130,12 @@ class Estimator(Fitted):
         with threads(self.n_jobs), noting_compilation(run.shown):
             models = self._fit_models(foresight.split, classes, run)
             intervals = None if self.is_classifier else foresight.intervals(Run(run.rng))
+        memory = self.first_memory(rows)
         self.become_fitted(models, reader, classes, run.history)
         self.class_weights_ = class_weights
         self.trend_ = foresight.trend()
         self.intervals_ = intervals
+        self.memory_ = memory
         return self
 
     def _fit_models(

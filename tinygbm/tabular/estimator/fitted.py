@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from tinygbm.intervals import Intervals
 from tinygbm.runtime import Floats, threads
 from tinygbm.tabular.estimator.parameters import SharedParameters
+from tinygbm.tabular.links import TO_MEAN, both_classes, softmax
 from tinygbm.tabular.reading.labelled import Labelled, as_classes
 from tinygbm.tabular.reading.schema import FrameReader
 from tinygbm.tabular.rows import Field, Rows
@@ -17,6 +18,7 @@ from tinygbm.tabular.run import Step
 from tinygbm.tabular.sklearn_errors import NotFittedError, borrowed
 from tinygbm.tabular.storage.section import Section, State
 from tinygbm.tabular.trend import Trend
+from tinygbm.tabular.updating.memory import Memory
 
 Self = TypeVar("Self", bound="Fitted")
 TREND = "(trend)"
@@ -85,6 +87,7 @@ class Fitted(SharedParameters):
         self.origin_: dict[str, Any] = {}  # how `tinygbm train` read the table
         self.trend_: Trend | None = None  # it is added to the model's scores
         self.intervals_: Intervals | None = None
+        self.memory_ = Memory()  # of the rows so far, for the updates
         self.models_: list[Any] = models
         return self
 
@@ -122,8 +125,7 @@ class Fitted(SharedParameters):
         self.require_fit()
         classes = self.classes_ if self.is_classifier else None
         data = Labelled.of(X, y, sample_weight).with_class_weights(classes, self.class_weights_)
-        rows = data.read(self.reader_, classes, max_ids, type(self).__name__)
-        return rows if self.trend_ is None else self.trend_.after(rows).taken_off(rows)
+        return data.read(self.reader_, classes, max_ids, type(self).__name__)
 
     def raw_scores(self, X: Any) -> Floats:
         """The scores before they become predictions: (outputs, rows)."""
@@ -137,6 +139,18 @@ class Fitted(SharedParameters):
             with threads(self.n_jobs):
                 scores = np.concatenate([model.scores(rows) for model in self.models_])
         return scores if self.trend_ is None else scores + self.trend_.of_rows(rows)
+
+    def predictions(self, scores: Floats) -> Floats:
+        """From raw scores to each row's number, or to its probabilities as (rows, classes)."""
+        if not self.is_classifier:
+            return TO_MEAN[self.models_[0].link](scores[0])
+        if len(scores) == 1:
+            return both_classes(scores[0])
+        if len(self.models_) > 1:
+            # Each model gives its own class a probability. The softmax of their logarithms
+            # scales those to sum to 1.
+            scores = -np.logaddexp(0, -scores)
+        return softmax(scores).T
 
     def with_trend(self, terms: pd.DataFrame, rows: Rows) -> pd.DataFrame:
         """The terms of the model's scores, and the trend if there is one."""

@@ -10,7 +10,6 @@ from numpy.typing import NDArray
 
 from tinygbm.runtime import Floats, threads
 from tinygbm.tabular.estimator.base import Estimator
-from tinygbm.tabular.links import TO_MEAN, both_classes, softmax
 from tinygbm.tabular.metrics import r_squared
 from tinygbm.tabular.options import option
 from tinygbm.tabular.reading import target
@@ -45,14 +44,7 @@ class Classifier(Estimator):
 
     def predict_proba(self, X: Any) -> Floats:
         """Each class's probability: (rows, classes), in the order of `classes_`."""
-        scores = self.raw_scores(X)
-        if len(scores) == 1:
-            return both_classes(scores[0])
-        if len(self.models_) > 1:
-            # Each model gives its own class a probability. The softmax of their logarithms
-            # scales those to sum to 1.
-            scores = -np.logaddexp(0, -scores)
-        return softmax(scores).T
+        return self.predictions(self.raw_scores(X))
 
     def predict(self, X: Any) -> NDArray[Any]:
         """The likeliest class of each row."""
@@ -73,8 +65,7 @@ class Regressor(Estimator):
 
     def predict(self, X: Any) -> Floats:
         """The expected target of each row."""
-        scores = self.raw_scores(X)[0]
-        return TO_MEAN[self.models_[0].link](scores)
+        return self.predictions(self.raw_scores(X))
 
     def predict_interval(self, X: Any, coverage: float = 0.8) -> tuple[Floats, Floats]:
         """(low, high): each row's target lies between them with about this chance.
@@ -89,7 +80,7 @@ class Regressor(Estimator):
                 "this model has no record of its errors, which intervals need. It was adopted, "
                 "saved by an older tinygbm, or fitted on under four rows: fit it again"
             )
-        predicted = TO_MEAN[self.models_[0].link](self.scores_of(rows)[0])
+        predicted = self.predictions(self.scores_of(rows))
         with threads(self.n_jobs):
             return self.intervals_.around(rows, predicted, coverage)
 

@@ -23,6 +23,7 @@ MOST_ROWS = 5000  # of a larger table, evenly spaced ones stand for the rest
 GATHERED = 50  # single records
 MARGIN = 3.0  # times the width of a column's range
 DECADE = 10 * 365 * 86_400  # later rows have later dates, so those get this much more
+MEMORY_ROWS = 5000  # after updates on this many rows, what was usual before counts half
 RAREST = 0.005  # no oddity is expected less often than this
 UNLIKELY = np.log(10_000_000)
 
@@ -35,6 +36,9 @@ class Usual(NamedTuple):
     low: float = -np.inf  # a number below this is out of range,
     high: float = np.inf  # and so is one above this,
     tiny: float = 0.0  # or one that is nearer to 0 than this, without being 0
+    lower: float = 0.0  # a number that a tenth of its cells lie below,
+    upper: float = 0.0  # and one that a tenth lie above
+    repeats: float = 1.0  # the share of its cells that equal the one above them, or the commonest
 
 
 class Cells(NamedTuple):
@@ -59,16 +63,28 @@ class Drift:
         for ids, gap_id in zip(cells.fields, gap_ids, strict=True):
             # A new row is about as often unseen as a training row is the only one with its value.
             n_alone = np.count_nonzero(np.bincount(ids.ids[ids.ids != UNSEEN]) == 1)
-            unseen = n_alone / max(len(ids.ids), 1)
+            unseen = n_alone / len(ids.ids) if len(ids.ids) else 1.0
             self.usual.setdefault(ids.name, Usual(_share_empty([ids], gap_id), unseen))  # type: ignore[arg-type]
-        for name, values in zip(cells.names, _some(cells.numbers).T, strict=True):
-            usual = self.usual.get(name, Usual())._replace(empty=float(np.isnan(values).mean()))
-            distinct = np.unique(values[np.isfinite(values)]).astype(np.float64)
-            if len(distinct) > 1:
-                low, high = np.quantile(distinct, [0.01, 0.99], method="nearest").tolist()
-                margin = MARGIN * (high - low) + (DECADE if kinds[name] == "date" else 0)
-                tiny = np.quantile(np.abs(distinct[distinct != 0]), 0.02, method="lower") / 2
-                usual = usual._replace(low=low - margin, high=high + margin, tiny=float(tiny))
+        for name, values in zip(cells.names, cells.numbers.T, strict=True):
+            self.usual[name] = _usual_of(values, kinds[name], self.usual.get(name, Usual()).unseen)
+
+    def follow(self, batch: "Drift", share: float) -> None:
+        """Let what is usual in a batch count for this share. The ranges only ever widen."""
+        for name, new in batch.usual.items():
+            old = self.usual.get(name, new)
+            usual = old._replace(empty=old.empty + share * (new.empty - old.empty))
+            if new.lower < new.upper and share == 1:
+                usual = new._replace(unseen=old.unseen)
+            elif new.lower < new.upper and old.lower < old.upper:
+                margin = old.upper - old.lower
+                usual = usual._replace(
+                    low=min(old.low, new.lower - margin),
+                    high=max(old.high, new.upper + margin),
+                    lower=old.lower + share * (new.lower - old.lower),
+                    upper=old.upper + share * (new.upper - old.upper),
+                )
+            elif share == 1:
+                usual = usual._replace(repeats=1.0)
             self.usual[name] = usual
 
     def note(self, cells: Cells, gap_ids: list[int]) -> None:
@@ -103,15 +119,15 @@ class Drift:
             usual = self.usual[name]
             expected = (usual.empty, 0.0, usual.unseen)
             for what, share, usual_share in zip(ODDITIES.values(), observed, expected, strict=True):
-                if _is_far_more(share, usual_share, n_rows):
+                if is_far_more(share, usual_share, n_rows):
                     warnings.warn(f"column {name!r} {what}", stacklevel=2)
 
     def _shares(self, batches: list[Cells], gap_ids: list[int]) -> dict[Name, list[float]]:
         """By column, the share of the cells that have each of the `ODDITIES`."""
         names = batches[0].names
         numbers = np.concatenate([_some(cells.numbers) for cells in batches])
-        _, _, low, high, tiny = np.array([self.usual[name] for name in names]).reshape(-1, 5).T
-        is_far = (numbers < low) | (numbers > high) | ((np.abs(numbers) < tiny) & (numbers != 0))
+        by_column = np.array([self.usual[name] for name in names]).reshape(-1, len(Usual._fields))
+        is_far = are_far(numbers, Usual(*by_column.T))
         of_numbers = np.array([np.isnan(numbers).mean(0), is_far.mean(0), np.zeros(len(names))])
         shares = dict(zip(names, of_numbers.T.tolist(), strict=True))
 
@@ -121,6 +137,34 @@ class Drift:
             own = shares.setdefault(parts[0].name, [_share_empty(parts, gap_id), 0.0, 0.0])  # type: ignore[arg-type]
             own[2] = np.count_nonzero(ids == UNSEEN) / max(len(ids), 1)
         return shares
+
+
+def are_far(numbers: Floats, usual: Usual) -> Any:
+    is_tiny = (np.abs(numbers) < usual.tiny) & (numbers != 0)
+    return (numbers < usual.low) | (numbers > usual.high) | is_tiny
+
+
+def _usual_of(column: Floats, kind: str, unseen: float) -> Usual:
+    values = _some(column).astype(np.float64)
+    usual = Usual(float(np.isnan(values).mean()), unseen)
+    known = values[np.isfinite(values)]
+    distinct, counts = np.unique(known, return_counts=True)
+    if len(distinct) < 2:
+        return usual
+
+    low, high = np.quantile(distinct, [0.01, 0.99], method="nearest").tolist()
+    margin = MARGIN * (high - low) + (DECADE if kind == "date" else 0)
+    tiny = np.quantile(np.abs(distinct[distinct != 0]), 0.02, method="lower") / 2
+    lower, upper = np.quantile(known, [0.1, 0.9], method="nearest").tolist()
+    repeats = max(np.mean(column[1:] == column[:-1]), counts.max() / len(known))
+    return usual._replace(
+        low=low - margin,
+        high=high + margin,
+        tiny=float(tiny),
+        lower=lower,
+        upper=upper,
+        repeats=float(repeats),
+    )
 
 
 def _some(rows: Any) -> Any:
@@ -136,7 +180,7 @@ def _share_empty(parts: list[Field], gap_id: int) -> float:
     return float(np.mean(np.concatenate([_some(part.ids) for part in parts]) == gap_id))
 
 
-def _is_far_more(share: float, usual: float, n_rows: int) -> bool:
+def is_far_more(share: float, usual: float, n_rows: int) -> bool:
     """Whether the share is over halfway from the usual one to all, and chance hardly gives that."""
     if share <= (1 + usual) / 2:
         return False

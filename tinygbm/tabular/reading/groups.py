@@ -57,7 +57,7 @@ def find_copies(rows: Rows) -> Ints | None:
     groups[repeated] = repeated[firsts[kinds]]  # each is named after its first row
 
     is_later_copy = groups != np.arange(len(rows))
-    if not rows.fields and is_later_copy.mean() > MANY_COPIES:
+    if not rows.has_categories and is_later_copy.mean() > MANY_COPIES:
         return groups
     disagreement = np.mean(rows.y[is_later_copy] != rows.y[groups[is_later_copy]])
     shares = np.unique(rows.y, return_counts=True)[1] / len(rows)

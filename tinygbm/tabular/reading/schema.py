@@ -1,7 +1,7 @@
 """The one reader. It settles each column's schema in training, and reads later rows by that."""
 
 import warnings
-from collections.abc import Mapping
+from collections.abc import Container, Mapping
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
@@ -10,7 +10,7 @@ import pandas as pd
 
 from tinygbm.runtime import Floats
 from tinygbm.tabular.reading.clock import PARTS
-from tinygbm.tabular.reading.drift import Cells, Drift, Usual
+from tinygbm.tabular.reading.drift import MEMORY_ROWS, Cells, Drift, Usual
 from tinygbm.tabular.reading.kinds import kind_of
 from tinygbm.tabular.reading.quantity import Quantity, settle
 from tinygbm.tabular.reading.readings import STYLES
@@ -22,7 +22,7 @@ from tinygbm.tabular.reading.tables import (
     named_columns,
     records_in,
 )
-from tinygbm.tabular.reading.vocabulary import Vocabulary, Words
+from tinygbm.tabular.reading.vocabulary import Digits, Vocabulary, Words
 from tinygbm.tabular.rows import UNSEEN, Field, Name, Rows
 
 MAX_COLUMNS = 10_000
@@ -98,6 +98,15 @@ class FrameReader:
         quantities = settle(frame, {name: kinds[name] for name in names if kinds[name] in STYLES})
         return cls(names, quantities, vocabularies, by_name=isinstance(X, pd.DataFrame))
 
+    def await_values(self, but_for: Container[Name]) -> None:
+        """Let the columns that are empty in training be learnt later, as ids. See `Digits`."""
+        for name, quantity in list(self.quantities.items()):
+            is_plain = quantity.kind == "number" and name not in self.categorical
+            if quantity.was_empty and is_plain and name not in but_for:
+                del self.quantities[name]
+                self.categorical[name] = Digits()
+        self.categorical = {n: self.categorical[n] for n in self.names if n in self.categorical}
+
     def only(self, names: list[Name]) -> "FrameReader":
         """A reader of some of the columns, by name. It shares their schemas with this one."""
         quantities = {name: one for name, one in self.quantities.items() if name in names}
@@ -125,13 +134,25 @@ class FrameReader:
                 warnings.warn(message + "further new values are not learnt", stacklevel=5)
 
         cells = Cells(names, numbers[:, : len(names)], fields)
-        gap_ids = [vocabulary.ids.get(None, UNSEEN) for vocabulary in self.categorical.values()]
+        gap_ids = self._gap_ids()
         if not all(name in self.drift.usual for name in self.names):
             if max_ids:  # these are the training rows
                 self.drift.learn(cells, gap_ids, self.numeric)
         elif warn:
             self.drift.note(cells, gap_ids)
         return Rows(numbers, fields, number_names=names + [part.name for part in self._parts()])
+
+    def note_learnt(self, rows: Rows, is_the_new_normal: bool) -> None:
+        """What is usual follows the rows that the updates learn."""
+        names = list(self.quantities)
+        batch = Drift()
+        cells = Cells(names, rows.numbers[:, : len(names)], rows.fields)
+        batch.learn(cells, self._gap_ids(), self.numeric)
+        share = 1.0 if is_the_new_normal else len(rows) / (len(rows) + MEMORY_ROWS)
+        self.drift.follow(batch, share)
+
+    def _gap_ids(self) -> list[int]:
+        return [vocabulary.ids.get(None, UNSEEN) for vocabulary in self.categorical.values()]
 
     def _read_table(self, X: Any, max_ids: float, model: str) -> tuple[Floats, list[Field]]:
         is_frame = isinstance(X, pd.DataFrame)

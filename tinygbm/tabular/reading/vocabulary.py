@@ -17,6 +17,8 @@ import pandas as pd
 from pandas.api.types import infer_dtype
 
 from tinygbm.runtime import Ints
+from tinygbm.tabular.reading.numbers import number_readings
+from tinygbm.tabular.reading.readings import GAPS
 from tinygbm.tabular.rows import UNSEEN, Field
 
 MAX_IDS = 20_000_000  # in one column of one table
@@ -215,6 +217,32 @@ class Words(Vocabulary):
 
     def spelt(self, value: Any) -> str | None:
         return str(value).casefold()
+
+
+@dataclass
+class Digits(Vocabulary):
+    """A column that was empty in training, so that neither its kind nor its range is known.
+
+    A text is one id. A number is three: itself, cut to one, two and three digits. So 0.342 shares
+    an id with all from 0.3 to 0.4, another with those from 0.34 to 0.35, and so on. Those are bins
+    that suit numbers of any size, and an update learns them as it does any new id.
+    """
+
+    separator: str | None = " "
+
+    def _split(self, cells: list[Any], may_learn: bool) -> list[list[str]]:
+        return [_digits_of(cell) for cell in cells]
+
+
+def _digits_of(cell: Any) -> list[str]:
+    text = id_text(cell)
+    if text is None or text.lower() in GAPS:
+        return []
+    numbers = [number for number in number_readings(text) if math.isfinite(number)]
+    if not numbers:
+        return [text]
+    digits, _, power = f"{numbers[0]:+.6e}".partition("e")  # such as +3.420000 and -01
+    return [f"{digits[:length]}…e{power}" for length in (2, 4, 5)]
 
 
 def _words_of(cell: Any) -> frozenset[str]:

@@ -18,6 +18,7 @@ from tinygbm.tabular.storage.foresight import (
     read_trend,
     trend_state,
 )
+from tinygbm.tabular.storage.memory import memory_state, read_memory
 from tinygbm.tabular.storage.own_classes import (
     class_state,
     descendants,
@@ -36,8 +37,10 @@ SET_BY_FIT: tuple[str, ...] = (
     "steps_",
     "origin_",
     "class_weights_",
+    "trend_",
+    "intervals_",
+    "memory_",
 )
-SET_BY_FIT += ("trend_", "intervals_")
 
 # Writing
 
@@ -114,6 +117,7 @@ def _fitted_state(estimator: Fitted) -> State:
         "models": [estimator.model_state(model) for model in estimator.models_],
         "trend": estimator.trend_ and trend_state(estimator.trend_),
         "intervals": estimator.intervals_ and intervals_state(estimator.intervals_),
+        "memory": memory_state(estimator.memory_, len(estimator.models_)),
         "history": {
             "stages": steps["stage"].tolist(),
             "steps": steps["step"].to_numpy(np.int64),
@@ -237,6 +241,7 @@ def _read_fitted(section: Section, estimator: Fitted) -> None:
         estimator.trend_ = read_trend(section.section("trend"), reader)
     if not section.is_none("intervals"):
         estimator.intervals_ = read_intervals(section.section("intervals"))
+    estimator.memory_ = read_memory(section.section("memory"), len(models))
     estimator.origin_ = read_value(section.anything("origin"))
     section.require(isinstance(estimator.origin_, dict), "needs a dict as 'origin'")
 

@@ -9,9 +9,11 @@ from tinygbm.tabular.reading.drift import Usual
 from tinygbm.tabular.reading.quantity import Quantity
 from tinygbm.tabular.reading.readings import STYLES
 from tinygbm.tabular.reading.schema import FrameReader
-from tinygbm.tabular.reading.vocabulary import Vocabulary, Words
+from tinygbm.tabular.reading.vocabulary import Digits, Vocabulary, Words
 from tinygbm.tabular.rows import Name
 from tinygbm.tabular.storage.section import Section, State
+
+VOCABULARIES = {"values": Vocabulary, "words": Words, "digits": Digits}
 
 
 def reader_state(reader: FrameReader) -> State:
@@ -82,7 +84,7 @@ def _vocabulary_state(vocabulary: Vocabulary) -> State:
     """A value's id is its position in the list."""
     return {
         "separator": vocabulary.separator,
-        "are_words": isinstance(vocabulary, Words),
+        "kind": next(name for name, kind in VOCABULARIES.items() if type(vocabulary) is kind),
         "blank_is_a_gap": vocabulary.blank_is_a_gap,
         "values": list(vocabulary.ids),
     }
@@ -94,5 +96,5 @@ def _read_vocabulary(section: Section) -> Vocabulary:
     values = section.items("values", str, NoneType)
     ids = {value: position for position, value in enumerate(values)}
     section.require(len(ids) == len(values), "lists a value twice")
-    kind = Words if section.flag("are_words") else Vocabulary
+    kind = VOCABULARIES[section.text("kind", among=VOCABULARIES)]
     return kind(separator, ids, section.flag("blank_is_a_gap"))

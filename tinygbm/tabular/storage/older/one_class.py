@@ -22,8 +22,7 @@ class OneClassModel(TreeModel):
     output: int  # which of them this is
 
     def scores(self, rows: Rows) -> Floats:
-        x = self.encoder.transform(rows)
-        return self.forest.scores(x) + self.offset(x)
+        return super().scores(rows) + self.offset(self.features(rows))
 
     def offset(self, x: Floats) -> Floats:
         """Minus the log of Σ e^score over the other classes: (1, rows)."""
