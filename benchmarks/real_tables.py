@@ -4,11 +4,11 @@ Such a module has `TABLES`, a dict from names to functions. Each function return
 the attributes of `Table` below: `X`, `y`, `cut` and `period`. These are the *categorical* suite.
 
 A `wide.py` beside it holds the *wide* suite: tables of numbers, of many classes, or of few rows. It
-has two lists of names, `STATIC` and `STREAMS`, and `load(name)`, whose tables also say whether y
-holds `classes`.
+has a list of names, `STATIC`, and `load(name)`, whose tables also say whether y holds `classes`.
 
-A `later.py` holds the *later* suite, whose test rows come after its training rows. It has a list of
-names, `IN_TIME`, with `load(name)`, and `order_of(name)`, which may name a column as the "time".
+A `later.py` holds the *later* suite, whose test rows come after its training rows. It has two lists
+of names, `IN_TIME` and `STREAMS`, with `load(name)`, and `order_of(name)`, which may name a column
+as the "time".
 """
 
 import argparse
@@ -148,18 +148,15 @@ def later_tables(options: argparse.Namespace) -> Iterator[tuple[str, Table]]:
 
 
 def streams(options: argparse.Namespace) -> Iterator[tuple[str, Table]]:
-    """The tables that were asked for, or else all of both suites that are in time order."""
-    loaders = find_tables(options.folder)
-    if options.folder is not None and (options.folder / "wide.py").exists():
-        module = _wide_module(options.folder)
-        for name in module["STREAMS"]:
-            loaders[name] = partial(_with_categories, partial(module["load"], name))
-    for name in options.tables or loaders:
-        if name not in loaders:
-            sys.exit(f"no table {name!r} among {list(loaders)}")
-        table = loaders[name]()
-        if table.period is not None or options.tables:
-            yield name, table
+    """The tables that were asked for, or else the `STREAMS` of the later suite."""
+    if options.folder is None:
+        yield "flights", _flights()
+        return
+    sys.path.append(str(options.folder))
+    module = runpy.run_path(str(options.folder / "later.py"))
+    for name in options.tables or module["STREAMS"]:
+        table = _with_categories(partial(module["load"], name))
+        yield name, table._replace(time=module["order_of"](name).get("time"))
 
 
 def _wide_module(folder: Path) -> dict[str, Any]:

@@ -29,14 +29,12 @@ What we add:
     baselines/        the models that the paper compares with
     explain/          each column's part in a score, what each stage reached, each symbol's array
     typical           a small table of what each column usually holds
-    broken_batch      a warning for a batch whose targets are far from the usual ones
 
 Between a user's frame and `fit_deepgbm`:
 
     estimator         DeepGBMClassifier and DeepGBMRegressor
     published         the paper's own settings
     storage           a DeepGBM in the model file
-    stream_storage    and what it keeps of the stream
 """
 
 from typing import TYPE_CHECKING

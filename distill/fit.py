@@ -30,7 +30,7 @@ from distill.parameters import DeepGBMParameters
 from distill.settings import DeepGBMSettings
 from nn import MeanLoss
 from nn.layer import Random
-from nn.training.averaged import in_slices, learn_new_biases, send_out_scout, train_averaged
+from nn.training.averaged import learn_new_biases, send_out_scout, train_averaged
 from nn.training.epochs import Trainer
 from nn.training.online import train_online, updating
 from nn.training.scale import Scale
@@ -39,6 +39,7 @@ from tinygbm.model import TreeModel
 from tinygbm.runtime import Floats
 from tinygbm.tabular.rows import Rows
 from tinygbm.tabular.run import Run
+from tinygbm.tabular.updating.slices import in_slices
 
 __all__ = ["DeepGBMSettings", "fit_deepgbm", "update"]
 

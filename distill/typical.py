@@ -1,7 +1,7 @@
 """Typical rows: a small table that shows what each column usually holds.
 
-`explain` compares a row with them, and an update compares its batch with them. Nothing is learnt
-from them. Each column is drawn on its own, so they hold real cells, but no real row.
+`explain` compares a row with them. Nothing is learnt from them. Each column is drawn on its own,
+so they hold real cells, but no real row.
 """
 
 import numpy as np

@@ -49,9 +49,10 @@ autodoc_typehints = "none"
 autodoc_preserve_defaults = True
 autodoc_member_order = "bysource"
 ESTIMATORS_PLUMBING = (  # it would be repeated under every estimator, and no user calls it
-    "become_fitted, fit_labelled, make_reader, model_class, model_state, n_classes, note_score, "
+    "become_fitted, fit_labelled, make_reader, model_class, model_state, n_classes, mean_loss, "
     "of_each_model, raw_scores, read_labelled, read_model, read_rows, side_by_side, sides, "
-    "undoing, unfitted_copy, update_model, wants_validation"
+    "first_memory, for_update, predictions, prepare_for_updates, undoing, update_by, "
+    "unfitted_copy, update_model, wants_validation"
 )
 autodoc_default_options = {"exclude-members": ESTIMATORS_PLUMBING}
 napoleon_google_docstring = False

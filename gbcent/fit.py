@@ -1,5 +1,7 @@
 """Training GB-CENT, in the order of the slides: first CAT-E, and then CAT-NT on what it leaves."""
 
+from typing import Any
+
 from gbcent.cat_nt import CategoryTrees, Support, by_falling_support, grow_trees
 from gbcent.departures.newcomers import learn_biases_and_leaves, learn_vectors, open_ledger
 from gbcent.model import GBCENTModel
@@ -85,8 +87,8 @@ def fit_cat_nt(
 def update(model: NetworkModel, rows: Rows, settings: CatEParameters, seed: int | None = 0) -> None:
     """Learn from new rows alone. The trees keep their splits. The slides have no such step."""
     rng = online_rng(model, seed)
-    fm = model.network.network
-    weighs_evidence = settings.newcomer_epochs > 0 and type(fm) is FM and fm.linear is not None
+    fm: Any = model.network.network if isinstance(model.network, Offset) else None
+    weighs_evidence = settings.newcomer_epochs > 0 and type(fm) is FM
     if weighs_evidence:
         open_ledger(model, settings)
 

@@ -49,8 +49,8 @@ class CatEParameters(Training):
     newcomer_epochs: int = whole(
         15,
         0,
-        about="`partial_fit` moves each id as far as its evidence allows, and takes this many steps "
-        "for the vectors. With 0 it makes one plain pass over the rows, and the trees stay.",
+        about="`partial_fit` moves each id as far as its evidence allows, and takes this many "
+        "steps for the vectors. With 0 it makes one plain pass over the rows, and the trees stay.",
     )
 
 

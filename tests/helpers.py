@@ -33,7 +33,6 @@ STUDENT = {
     **NETWORK,
     "gbdt2nn_hidden": (64, 32),
     "made_up_rows": 300,
-    "update_steps": 10,
 }
 QUICK = {
     GBDTClassifier: TREES,

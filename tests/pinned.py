@@ -12,7 +12,7 @@ from pathlib import Path
 
 import numpy as np
 
-from distill import CatNNClassifier, CatNNRegressor, DeepGBMClassifier, DeepGBMRegressor, LeafRefit
+from distill import CatNNClassifier, CatNNRegressor, DeepGBMClassifier, DeepGBMRegressor
 from gbcent import GBCENTClassifier, GBCENTRanker, GBCENTRegressor
 from tests.helpers import NETWORK, STUDENT, TREES, output, shop
 from tinygbm import GBDTClassifier, GBDTRegressor
@@ -118,14 +118,9 @@ def predictions(case):
 
     model = unfitted(case).fit(X, y, weight)
     found = [output(model, X_later[:N_PROBES])]
-    if isinstance(model, GBDTClassifier | GBDTRegressor):
-        learner = LeafRefit(model)
-        model = learner.gbdt
-    else:
-        learner = model
-    if hasattr(learner, "partial_fit"):
+    if hasattr(model, "partial_fit"):
         for batch in (slice(0, 100), slice(100, 120)):
-            learner.partial_fit(X_later[batch], y_later[batch])
+            model.partial_fit(X_later[batch], y_later[batch])
             found.append(output(model, X_later[:N_PROBES]))
     return np.array(found)
 

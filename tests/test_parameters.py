@@ -67,8 +67,8 @@ def test_settings_are_checked_as_parameters_are(settings):
         settings(learning_rate=-1)
 
 
-def test_deepgbm_has_at_most_46_parameters():
-    assert len(fields(DeepGBMRegressor)) <= 46  # a classifier also has class_weight
+def test_deepgbm_has_at_most_45_parameters():
+    assert len(fields(DeepGBMRegressor)) <= 45  # a classifier also has class_weight
 
 
 def test_the_familys_own_parameters_come_first():

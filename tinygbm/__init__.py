@@ -16,6 +16,7 @@ The method, in reading order:
     parameters    each parameter, with its default and its meaning
     settings      those as `fit_gbdt` takes them, and the defaults that depend on the table
     model         what it returns
+    update        learning from more rows: new values for the leaves
 
 Two marks that you will meet there:
 
@@ -42,7 +43,7 @@ What we add:
 Between a user's frame and `fit_gbdt`:
 
     estimator     GBDTClassifier and GBDTRegressor
-    storage       a GBDT in the model file
+    storage       a GBDT in the model file. `update_storage` has what the updates add
     tabular/      what all estimators share
     runtime/      compiling, threads and vector instructions
 """

@@ -6,10 +6,10 @@ from typing import NamedTuple
 from tinygbm.categories.encodings import Encoder
 from tinygbm.categories.running import RunningStatistics
 from tinygbm.departures.newcomers import Newcomers
-from tinygbm.evidence import Ledger
 from tinygbm.predict import Forest
 from tinygbm.runtime import Floats
 from tinygbm.tabular.rows import Rows
+from tinygbm.tabular.updating.ledger import Ledger
 
 __all__ = ["GBDTFit", "TreeModel"]
 
@@ -31,8 +31,9 @@ class TreeModel:
 
     def features(self, rows: Rows) -> Floats:
         """The matrix x of new rows."""
-        encoder = self.statistics or self.encoder
-        return encoder.transform(rows)
+        if self.statistics is None:
+            return self.encoder.transform(rows)
+        return self.statistics.transform(rows, for_trees=True)
 
     def scores(self, rows: Rows) -> Floats:
         """The raw scores of new rows: (outputs, rows)."""

@@ -10,13 +10,12 @@ from tinygbm.model import TreeModel
 from tinygbm.predict import Forest
 from tinygbm.runtime import Ints, Records
 from tinygbm.tabular.links import TO_MEAN
+from tinygbm.tabular.storage.ledger import ledger_state, read_ledger
 from tinygbm.tabular.storage.older.one_class import OneClassModel
 from tinygbm.tabular.storage.section import Section, State
 from tinygbm.tree import LEAF, NODE
 from tinygbm.update_storage import (
-    ledger_state,
     newcomers_state,
-    read_ledger,
     read_newcomers,
     read_statistics,
     statistics_state,

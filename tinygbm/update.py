@@ -1,6 +1,6 @@
 """Updating a GBDT: the splits stay, and the leaves weigh the new rows against their evidence.
 
-The weights that `evidence` learns are laid end to end: the starting scores, the values of all the
+The weights that the `Ledger` learns are laid end to end: the starting scores, the values of all the
 nodes, and the weights of the newcomers.
 """
 
@@ -12,13 +12,15 @@ import numpy as np
 from tinygbm.categories.running import RunningStatistics
 from tinygbm.departures.monotone import enforce
 from tinygbm.departures.newcomers import Newcomers
-from tinygbm.evidence import PRIOR_ROWS, Ledger, Terms, in_chunks
 from tinygbm.leaves import average_upwards
 from tinygbm.losses import Loss
 from tinygbm.model import TreeModel
 from tinygbm.predict import Forest
 from tinygbm.runtime import Floats, Ints
 from tinygbm.tabular.rows import Rows
+from tinygbm.tabular.updating.evidence import PRIOR_ROWS, Terms
+from tinygbm.tabular.updating.ledger import Ledger
+from tinygbm.tabular.updating.slices import in_random_slices
 from tinygbm.tree import LEAF
 
 __all__ = ["refit_leaves", "update"]
@@ -44,7 +46,7 @@ def update(
 
     model.statistics = model.statistics or RunningStatistics.of(model.encoder)
 
-    for chunk in in_chunks(rows, rng):
+    for chunk in in_random_slices(rows, rng):
         _learn(model, chunk, loss, share=None)
         # This comes second, or a row would find its own target in its features.
         if model.statistics is not None:
@@ -61,7 +63,7 @@ def refit_leaves(
     decay: float | None = None,
 ) -> None:
     """The same, with nothing but the leaves. With a `decay`, they keep that share of themselves."""
-    for chunk in in_chunks(rows, rng):
+    for chunk in in_random_slices(rows, rng):
         share = None if decay is None else 1 - decay ** (len(chunk) / len(rows))
         _learn(model, chunk, loss, share)
     _tidy_up(model.forest, directions)
@@ -99,7 +101,7 @@ def _first_ledger(forest: Forest) -> Ledger:
 
 
 def _weights_of(model: TreeModel) -> Floats:
-    of_newcomers = [] if model.newcomers is None else model.newcomers.weights.ravel()
+    of_newcomers = np.empty(0) if model.newcomers is None else model.newcomers.weights.ravel()
     return np.concatenate([model.forest.start, model.forest.nodes["value"], of_newcomers])
 
 

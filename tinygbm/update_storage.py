@@ -1,11 +1,10 @@
-"""What the updates leave in a model, as the model file holds it."""
+"""What the updates leave in a GBDT, as the model file holds it."""
 
 import numpy as np
 
 from tinygbm.categories.encodings import Encoder
 from tinygbm.categories.running import RunningStatistics
 from tinygbm.departures.newcomers import Newcomers
-from tinygbm.evidence import Ledger, Record
 from tinygbm.tabular.storage.section import Section, State
 
 
@@ -35,27 +34,6 @@ def read_statistics(section: Section, encoder: Encoder) -> RunningStatistics:
         lookup.sums = np.concatenate([lookup.sums, sums])  # after slot 0, which stays empty
         lookup.slots = {key: slot for slot, key in enumerate(keys, 1)}
     return statistics
-
-
-def ledger_state(ledger: Ledger) -> State:
-    return vars(ledger) | {"record": np.array(ledger.record)}
-
-
-def read_ledger(section: Section) -> Ledger:
-    evidence = section.array("evidence", np.float64, None)
-    section.require((evidence > 0).all(), "needs evidence above 0")
-    return Ledger(
-        evidence,
-        lead=section.array("lead", np.float64, len(evidence)),
-        n_terms=section.whole("n_terms", low=1),
-        n_rows=section.whole("n_rows", low=1),
-        record=read_record(section),
-        usual_h=section.array("usual_h", np.float64, 2),
-    )
-
-
-def read_record(section: Section) -> Record:
-    return Record(*section.array("record", np.float64, len(Record._fields)).tolist())
 
 
 def newcomers_state(newcomers: Newcomers) -> State:

@@ -2,7 +2,6 @@
 
     networks      a linear model, FM, Wide&Deep, DeepFM and PNN, and their training
     with_trees    the ablation D1: the GBDT itself beside CatNN, with nothing distilled
-    leaf_refit    a GBDT that is updated by refitting its leaves
     estimator     CatNNClassifier, CatNNRegressor and LeafRefit
 
 The other ablation, D2, is `fit_deepgbm` with no CatNN.

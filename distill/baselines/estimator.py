@@ -104,7 +104,8 @@ class LeafRefit:
         return self
 
     def _refit(self, model: TreeModel, rows: Rows) -> None:
-        refit_leaves(model, rows, *self.gbdt.for_update(rows), decay=self.decay)
+        loss, rng, directions = self.gbdt.for_update(rows)
+        refit_leaves(model, rows, loss, rng, directions, self.decay)
 
     def predict(self, X: Any) -> Any:
         return self.gbdt.predict(X)

@@ -8,7 +8,7 @@ The other departures need no code of their own here:
 
     input_dropout      an `nn.Dropout` in `gbdt2nn.GroupNetwork`
     id_prior           `nn.IdPrior`
-    average_weights    `nn.WeightAverage`
+    average_weights    `nn.WeightAverage`, and in an update `nn.training.averaged`
     update_rate        `nn.training.online`
     refit              `tinygbm.tabular.fit_and_refit`
 """

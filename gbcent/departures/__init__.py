@@ -1,6 +1,6 @@
 """Where our defaults leave the slides. Each departure is a parameter.
 
-    newcomers    an update that learns new users and items at once (`newcomer_epochs`)
+    newcomers    an update in which each id moves as far as its evidence allows (`newcomer_epochs`)
 
 The other departures need no code of their own here:
 

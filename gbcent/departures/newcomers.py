@@ -2,7 +2,7 @@
 
 One pass of gradient steps treats all ids alike. It leaves a new user near zero, while it shakes the
 users that the model knows well. Here a step is divided by the number of the id's earlier rows, so a
-*newcomer* is learnt at once, and an old id hardly moves. See `tinygbm.evidence`.
+*newcomer* is learnt at once, and an old id hardly moves. See `updating.evidence`.
 """
 
 from dataclasses import replace
@@ -15,11 +15,13 @@ from gbcent.parameters import CatEParameters
 from nn import FM, Bags, RowGradient
 from nn.layer import Random
 from nn.training.model import NetworkModel
-from tinygbm.evidence import NO_WEIGHT, Ledger, Terms, in_chunks
 from tinygbm.leaves import average_upwards
 from tinygbm.losses import LogisticLoss, SquaredLoss
 from tinygbm.runtime import Floats, Ints
 from tinygbm.tabular.rows import Rows
+from tinygbm.tabular.updating.evidence import NO_WEIGHT, Terms
+from tinygbm.tabular.updating.ledger import Ledger
+from tinygbm.tabular.updating.slices import in_random_slices
 
 
 def open_ledger(model: NetworkModel, settings: CatEParameters) -> None:
@@ -46,35 +48,40 @@ def weights_in_reach(model: NetworkModel, table_rows: Ints) -> Ints:
 def learn_biases_and_leaves(
     model: NetworkModel, fm: FM, rows: Rows, settings: CatEParameters, rng: Random
 ) -> None:
-    assert model.ledger is not None and fm.linear is not None
+    assert model.ledger is not None
     first_id = len(weights_in_reach(model, np.empty(0, int)))
     model.ledger.make_room(first_id + model.columns.n_ids, _prior_of_biases(settings))
     scale = model.scale
     loss = LogisticLoss() if rows.n_classes else SquaredLoss()
     rows = replace(rows, y=scale.targets(rows), weight=scale.weights(rows))
 
-    for chunk in in_chunks(rows, rng):
+    for chunk in in_random_slices(rows, rng):
         inputs = model.inputs(chunk)
-        terms = _terms(model, chunk, inputs.x, first_id)
+        terms = _terms(model, chunk, inputs.x, first_id, with_biases=fm.linear is not None)
         is_used = terms.members != NO_WEIGHT
         used, terms.members[is_used] = np.unique(terms.members[is_used], return_inverse=True)
         change = model.ledger.learn(used, terms, model.output(inputs)[None], chunk, loss)
 
-        fm.linear.bias.value += change[0]
         is_id = used >= first_id
-        fm.linear.weights.table.value[used[is_id] - first_id, 0] += change[is_id]
+        is_leaf = (used > 0) & ~is_id
+        if fm.linear is not None:
+            fm.linear.bias.value += change[0]
+            fm.linear.weights.table.value[used[is_id] - first_id, 0] += change[is_id]
         if isinstance(model, GBCENTModel) and model.trees is not None:
             forest = replace(model.trees.forest, nodes=model.trees.forest.nodes.copy())
-            forest.nodes["value"][used[~is_id][1:] - 1] += scale.spread * change[~is_id][1:]
+            forest.nodes["value"][used[is_leaf] - 1] += scale.spread * change[is_leaf]
             average_upwards(forest.nodes, forest.roots)
             model.trees = replace(model.trees, forest=forest)
 
 
-def _terms(model: NetworkModel, rows: Rows, bags: Bags, first_id: int) -> Terms:
+def _terms(model: NetworkModel, rows: Rows, bags: Bags, first_id: int, with_biases: bool) -> Terms:
     n_rows, n_fields = bags.shape
     shared = Terms(np.zeros((1, n_rows), int), np.ones((1, n_rows)))
     owners = bags.bag_of_each_entry() // max(n_fields, 1)
     biases = Terms.of_entries(first_id + bags.ids, bags.weights, owners, n_rows)
+    if not with_biases:  # CAT-NT alone
+        shared.members[:] = NO_WEIGHT
+        biases.members[:] = NO_WEIGHT
     trees = _trees_of(model)
     if trees is None:
         return Terms.joined(shared, biases)

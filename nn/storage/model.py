@@ -12,9 +12,9 @@ from nn.training.model import NetworkModel, Scout
 from nn.training.scale import Scale
 from tinygbm.runtime import Floats
 from tinygbm.tabular.rows import UNSEEN
+from tinygbm.tabular.storage.ledger import ledger_state, read_ledger, read_record
 from tinygbm.tabular.storage.section import Section, State
 from tinygbm.tabular.storage.values import no_form
-from tinygbm.update_storage import ledger_state, read_ledger, read_record
 
 
 def network_state(model: NetworkModel, writer_class: type[LayerWriter] = LayerWriter) -> State:

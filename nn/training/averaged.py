@@ -2,7 +2,7 @@
 
 One gentle pass teaches next to nothing. Hard training learns a change at once, but it also chases
 the noise of the latest rows. So a second set of weights, the scout, is trained hard. The network
-then weighs the scout's n rows against its own evidence E, by the rule of `tinygbm.evidence`:
+then weighs the scout's n rows against its own evidence E, by the rule of `updating.evidence`:
 
     weights = old + n / (n + E) × (the scout's − old)
 
@@ -22,8 +22,9 @@ from nn.optimizers import AdamW
 from nn.train import take, train_epoch
 from nn.training.model import NetworkModel, Scout
 from nn.training.settings import Training
-from tinygbm.evidence import PRIOR_ROWS, RECENT_ROWS, Record, Terms, n_slices, weighed_steps
 from tinygbm.tabular.rows import Rows
+from tinygbm.tabular.updating.evidence import PRIOR_ROWS, Terms, weighed_steps
+from tinygbm.tabular.updating.ledger import RECENT_ROWS, Record
 
 STEP_ROWS = 64  # a step on this many rows has the full `update_rate`
 FULL_ROWS = 1000  # up to this many rows get all the passes, at the full rate
@@ -45,8 +46,8 @@ def train_averaged(
     # The noise in a mean gradient goes as 1/√rows. With the gradient and the rate both multiplied
     # by √rows, Adam sees the same noise in steps of any size, and each row moves the scout as far.
     size = math.sqrt(step_rows / STEP_ROWS)
-    data = model.batch(rows)
-    data = data._replace(weight=size * data.weight)
+    weights = model.scale.weights(rows)
+    data = model.batch(rows)._replace(weight=size * weights)
     prior = model.prior(size * training.id_prior, bias_prior=0.0)
     # A long run of steps gets as far with shorter ones, and gathers less noise.
     for_length = math.sqrt(min(FULL_ROWS / len(rows), 1))
@@ -63,7 +64,7 @@ def train_averaged(
         for positions in np.array_split(rng.permutation(len(rows)), n_parts):
             part = take(data, positions)
             if n_done == 0:  # these rows are new to the scout
-                g = model.scale.loss.gradient(part.y, own_scores[positions]).T * part.weight / size
+                g = model.scale.loss.gradient(part.y, own_scores[positions]).T * weights[positions]
                 d = (model.output(part.x) - own_scores[positions]).T
                 record = record.after(*np.atleast_2d(g, d))
             train_epoch(objective, part, model.optimizer, step_rows, rng, prior)
@@ -71,15 +72,9 @@ def train_averaged(
 
     found = np.mean(snapshots[len(snapshots) // 2 :], axis=0)  # in a mean, the noise cancels out
     evidence = model.scale.n_rows / (1 + record.doubt(CHANGE))
-    weights = own_weights + len(rows) / (len(rows) + evidence) * (found - own_weights)
-    model.set_dense_weights(weights)
-    model.scout = model.scout._replace(lead=snapshots[-1] - weights, record=record)
-
-
-def in_slices(rows: Rows, rng: Random) -> list[Rows]:
-    """See `n_slices`. In time order, the latest rows are learnt last, and so count most."""
-    order = np.arange(len(rows)) if rows.in_time_order else rng.permutation(len(rows))
-    return [rows.take(positions) for positions in np.array_split(order, n_slices(rows))]
+    new_weights = own_weights + len(rows) / (len(rows) + evidence) * (found - own_weights)
+    model.set_dense_weights(new_weights)
+    model.scout = model.scout._replace(lead=snapshots[-1] - new_weights, record=record)
 
 
 def send_out_scout(model: NetworkModel) -> None:
@@ -92,7 +87,7 @@ def send_out_scout(model: NetworkModel) -> None:
 def learn_new_biases(
     model: NetworkModel, rows: Rows, fields: Sequence[int], factor: float = 1.0
 ) -> None:
-    """The biases of these fields' new ids take the step of `tinygbm.evidence`.
+    """The biases of these fields' new ids take the step of `updating.evidence`.
 
     Gradient steps would take thousands of rows to get them from 0 to where they belong.
     factor: by which the network multiplies its biases.
@@ -113,9 +108,10 @@ def learn_new_biases(
     mean_square = np.bincount(members, factors**2) / uses
     evidence = np.repeat(PRIOR_ROWS + n_earlier * mean_square, n_outputs)
 
-    x, y, weight = model.batch(rows)
+    x, y, _ = model.batch(rows)
+    weight = model.scale.weights(rows)
     g = model.scale.loss.gradient(y, model.output(x)).reshape(len(rows), n_outputs)
-    usual_h = model.scale.variance if model.link == "identity" else max(model.scale.variance, 0.1)
+    usual_h = max(model.scale.variance, 0.1)  # or one row of a rare class would go very far
     g = np.ascontiguousarray(g.T * weight / usual_h, np.float64)
     h = np.tile(weight.astype(np.float64), (n_outputs, 1))
     steps = weighed_steps(*terms.for_outputs(n_outputs), g, h, evidence)

@@ -15,9 +15,9 @@ from nn.train import IdPrior, count_rows, take
 from nn.training.id_columns import IdColumns
 from nn.training.scale import Scale
 from nn.training.settings import Training
-from tinygbm.evidence import Ledger, Record
 from tinygbm.runtime import Floats
 from tinygbm.tabular.rows import Rows
+from tinygbm.tabular.updating.ledger import Ledger, Record
 
 SCORED_AT_ONCE = 4096  # rows
 
@@ -43,7 +43,7 @@ class NetworkModel:
     batch_size: int = 1024
     n_updates: int = 0
     scout: Scout | None = None
-    ledger: Ledger | None = None  # of the biases, if they are learnt by `tinygbm.evidence`
+    ledger: Ledger | None = None  # of the biases, if they are learnt by `updating.evidence`
 
     @property
     def link(self) -> str:

@@ -273,6 +273,6 @@ def test_an_update_descends_the_plain_loss_of_the_new_rows_and_needs_no_tree():
 
     w = fitted.network.w.value.astype(float)
     gradient = [(online_loss(w + step) - online_loss(w - step)) / 2e-5 for step in 1e-5 * np.eye(2)]
-    as_published = {"update_rate": 1, "update_steps": 0, "update_share": 1}
+    as_published = {"update_rate": 1, "average_weights": False, "update_share": 1}
     model.set_params(learning_rate=0.5, **as_published).partial_fit(X_new, y_new > 0)
     assert_allclose(fitted.network.w.value, w - 0.5 * np.array(gradient), atol=1e-5)

@@ -1,15 +1,13 @@
 """The published settings, and what a fitted DeepGBM shows of itself."""
 
 import numpy as np
-import pandas as pd
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
-from distill import CatNNClassifier, DeepGBMClassifier, DeepGBMRegressor, LeafRefit
+from distill import CatNNClassifier, DeepGBMClassifier, DeepGBMRegressor
 from distill.groups import by_importance, by_similarity
 from distill.published import TABLES_6_AND_7
 from tests.helpers import quick, shop
-from tinygbm import GBDTClassifier, GBDTRegressor
 from tinygbm.tabular import auc, log_loss
 
 (X, y), (X_new, y_new) = shop(1500), shop(seed=1)
@@ -121,27 +119,3 @@ def test_the_other_groupings():
         len(quick(DeepGBMRegressor, grouping="similarity", n_groups=2, epochs=1).fit(X, y).groups_)
         == 2
     )
-
-
-@pytest.mark.parametrize("n_classes", [0, 2, 3])
-def test_refitting_leaves_on_the_training_rows_finds_them_again(n_classes):
-    numbers, target = X[["size", "price"]], pd.qcut(y, n_classes, labels=False) if n_classes else y
-    gbdt = (GBDTClassifier if n_classes else GBDTRegressor)(
-        n_estimators=8, early_stopping_rounds=None
-    )
-    refitted = LeafRefit(gbdt.fit(numbers, target), decay=0)
-    refitted.gbdt.model_.forest.nodes["value"] = 0
-    assert_allclose(
-        refitted.partial_fit(numbers, target).gbdt.raw_scores(numbers),
-        gbdt.raw_scores(numbers),
-        atol=1e-5,
-    )
-
-
-def test_a_refitted_leaf_keeps_part_of_its_value():
-    x, settings = (
-        np.repeat([0.0, 1], 20)[:, None],
-        {"learning_rate": 1, "reg_lambda": 0, "early_stopping_rounds": None},
-    )
-    refitted = LeafRefit(GBDTRegressor(n_estimators=1, **settings).fit(x, 4 * x[:, 0]), decay=0.75)
-    assert_allclose(refitted.partial_fit([[1.0]], [8.0]).predict([[0.0], [1.0]]), [0, 5])

@@ -192,12 +192,16 @@ def test_too_many_classes_name_the_column(tinygbm):
     assert "the target 'y'" in tinygbm(TRAIN, "t.csv").err
 
 
-def test_updating_a_gbdt_refits_its_leaves(tinygbm):
+def test_a_broken_file_leaves_the_model_as_it_was_unless_it_is_forced(tinygbm):
     write("t.csv", "name,x,y", *ROWS)
     write("dearer.csv", "name,x,y", *(f"n1,{i % 9},{i % 9 + 20}" for i in range(150)))
     tinygbm(TRAIN, "t.csv")
     before = tinygbm("predict m t.csv").table["prediction"]
-    assert "refits the values of its leaves" in tinygbm("update m dearer.csv").err
+    saved = Path("m").read_bytes()
+    refused = tinygbm("update m dearer.csv")
+    assert refused.code == 1 and "--force" in refused.err and "unit" in refused.err
+    assert Path("m").read_bytes() == saved
+    assert tinygbm("update m dearer.csv --force").code == 0
     assert (tinygbm("predict m t.csv").table["prediction"] > before + 1).all()
 
 
@@ -289,3 +293,10 @@ def test_a_kept_column_does_not_take_a_results_name(tinygbm):
     tinygbm(TRAIN, "t.csv")
     table = tinygbm("predict m t.csv --keep prediction").table
     assert list(table) == ["prediction (input)", "prediction"] and table.iloc[0, 0] == "n0"
+
+
+def test_a_file_that_was_learnt_before_gets_no_score(tinygbm):
+    write("t.csv", "x,y", *(f"{i / 7},{i % 9}" for i in range(150)))
+    tinygbm(TRAIN, "t.csv")
+    again = tinygbm("update m t.csv")
+    assert again.out == "Learnt 0 of these 150 rows.\n" and "learnt before" in again.err

@@ -163,7 +163,7 @@ def test_habits_from_other_libraries_work(tmp_path, capsys):
 
     assert_array_equal(fitted().predict_proba(X), fitted().predict_proba(X))
     fitted().save(tmp_path / "m")
-    assert len(DeepGBMClassifier.load(tmp_path / "m").partial_fit(X, y > 0).updates_) == 1
+    assert len(DeepGBMClassifier.load(tmp_path / "m").partial_fit(X, y > 1).updates_) == 1
     assert capsys.readouterr().err == ""
 
     with sklearn.config_context(enable_metadata_routing=True):

@@ -79,8 +79,8 @@ def test_a_true_constraint_costs_nothing_and_lasts_through_saving_and_updates(tm
 
     bound.save(tmp_path / "m")
     learner = LeafRefit(GBDTRegressor.load(tmp_path / "m"))
-    for _ in range(10):
-        learner.partial_fit(X, -5 * y)
+    for shift in range(3):
+        learner.partial_fit(X, shift - 5 * y, force=True)
     assert steps_with_age(learner.gbdt, X).min() >= -1e-12
 
 

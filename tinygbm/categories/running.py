@@ -28,7 +28,7 @@ from tinygbm.categories.encodings import (
 )
 from tinygbm.categories.past import EARLY_ROWS, FADING, MEMORIES, PRIORS, places_in_groups
 from tinygbm.runtime import Floats, Ints, kernel
-from tinygbm.statistics import N_FOLDS
+from tinygbm.statistics import N_FOLDS, PRIOR_ROWS
 from tinygbm.tabular.rows import UNSEEN, Rows
 
 __all__ = ["RunningStatistics"]
@@ -60,7 +60,7 @@ class RunningLookup:
     sums: Floats  # (slots, memories, 2 + outputs). Slot 0 stays empty. There may be room to spare
     slots: dict[int, int] = field(default_factory=dict)  # by a group's key
 
-    def of(self, keys: Ints, n_fitted: int, growth: float) -> Floats:
+    def of(self, keys: Ints, n_fitted: int, growth: float, for_trees: bool) -> Floats:
         """The features of the entries that have these keys: (features, entries).
 
         growth: all the rows so far, as a multiple of the `n_fitted` training rows.
@@ -70,7 +70,9 @@ class RunningLookup:
         groups = self.fitted.groups_of(keys)
         added = self.sums.take(self._slots_of(keys), axis=0)
         fitted = self.fitted.features
-        return _refreshed(fitted, self.fitted_weights, groups, added, self._uses, n_fitted, growth)
+        return _refreshed(
+            fitted, self.fitted_weights, groups, added, self._uses, n_fitted, growth, for_trees
+        )
 
     @cached_property
     def _never_moves(self) -> bool:
@@ -137,6 +139,7 @@ def _refreshed(
     uses: Ints,
     n_fitted: int,
     growth: float,
+    for_trees: bool,
 ) -> Floats:
     """Entry i is in the fitted group groups[i], and the stream has added added[i] to that."""
     unseen = fitted.shape[1] - 1
@@ -146,13 +149,13 @@ def _refreshed(
         output = uses[feature, 1]
         for i in range(len(groups)):
             old = fitted[feature, groups[i]]
-            if kind == FIXED:
+            if kind == FIXED or (kind == LOG_COUNT and for_trees and groups[i] != unseen):
                 features[feature, i] = old
             elif kind == LOG_COUNT:
-                # A model may tell the known groups apart by their exact counts, so those stay.
-                # A new group gets the count that it would have in a table of the first size.
-                new = np.log(max(added[i, 0, COUNT] / growth, 1.0))
-                features[feature, i] = new if groups[i] == unseen else old
+                # All counts grow with the stream. The model knows them at their first size.
+                old_count = 0.0 if groups[i] == unseen else np.exp(old)
+                count = (old_count + added[i, 0, COUNT]) / growth
+                features[feature, i] = np.log(max(count, 1.0))
             elif kind == LOG_SHARE:
                 per_million = np.expm1(old) + PER_MILLION * added[i, 0, COUNT] / n_fitted
                 features[feature, i] = np.log1p(per_million / growth)
@@ -161,6 +164,8 @@ def _refreshed(
                 prior = PRIOR_OF_KIND[kind]
                 one_row = growth**FADING if kind == RECENT else 1.0
                 old_weight = fitted_weights[kind, groups[i]]
+                if for_trees and kind == 0:
+                    old_weight *= 1 + old_weight / PRIOR_ROWS
                 total = old * (old_weight + prior) + added[i, kind, EXCESS + output]
                 weight = old_weight + prior * one_row + added[i, kind, WEIGHT]
                 features[feature, i] = total / weight
@@ -189,14 +194,18 @@ class RunningStatistics:
             lookups.append(RunningLookup(lookup, weights, no_sums))
         return cls(encoder, evidence, lookups, n_added=0, level=evidence.level)
 
-    def transform(self, rows: Rows) -> Floats:
-        """The features of new rows, by the statistics of today: (rows, features)."""
+    def transform(self, rows: Rows, for_trees: bool = False) -> Floats:
+        """The features of new rows, by the statistics of today: (rows, features).
+
+        for_trees: trees tell the common groups apart by the exact values of their features. So for
+        them a fitted group keeps its count, and the commoner it is, the slower its mean moves.
+        """
         if self.n_added == 0:
             return self.encoder.transform(rows)
         n_fitted = self.evidence.n_rows
         growth = 1 + self.n_added / n_fitted
         pairs = zip(self.lookups, self.encoder.keys(rows), strict=True)
-        blocks = [lookup.of(keys, n_fitted, growth) for lookup, keys in pairs]
+        blocks = [lookup.of(keys, n_fitted, growth, for_trees) for lookup, keys in pairs]
         return self.encoder.assemble(rows, blocks)
 
     def add(self, rows: Rows, max_groups: float = np.inf) -> None:

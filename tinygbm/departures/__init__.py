@@ -1,4 +1,4 @@
-"""What we add to plain boosting. All but the last two are parameters of the estimator.
+"""What we add to plain boosting. All but the last three are parameters of the estimator.
 
 random_thresholds   a split tries a few thresholds of each feature, and not all
 pairs               sums and differences of two numbers, as further features
@@ -7,4 +7,5 @@ shared_splits       with many classes, the trees of a round ask the same questio
 monotone            a score that may only rise, or only fall, with a column
 timeless            in time order, whether the trees may split on the time itself
 balance             totals and quantiles that are right on the whole
+newcomers           in an update, a weight for each new value that the trees cannot learn
 """

@@ -10,9 +10,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from tinygbm.categories.encodings import Encoder, find_keys
-from tinygbm.evidence import Terms
 from tinygbm.runtime import Floats, Ints
 from tinygbm.tabular.rows import UNSEEN, Field, Rows
+from tinygbm.tabular.updating.evidence import Terms
 
 
 @dataclass(frozen=True)

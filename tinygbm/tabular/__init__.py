@@ -18,7 +18,7 @@ The rest lies between a user's frame and those functions:
 
     reading/          from a user's cells to rows
     estimator/        what all estimators share
-    updating/         recognising a batch that is repeated or broken
+    updating/         what the updates of all the families share
     storage/          the model file
     sklearn_errors    the errors that scikit-learn's users expect
 """

@@ -59,6 +59,9 @@ class Estimator(Fitted):
     def follows_trends_in(self, column: Name) -> bool:
         return True
 
+    def prepare_for_updates(self, reader: FrameReader) -> None:
+        """Before the reader has read any rows."""
+
     def first_memory(self, rows: Rows) -> Memory:
         """What an update will need to know of the training rows."""
         return Memory()
@@ -98,6 +101,7 @@ class Estimator(Fitted):
         data = data.with_class_weights(classes, class_weights)
 
         reader = self.make_reader(data.table)
+        self.prepare_for_updates(reader)
         timeline = find_timeline(data.table, reader, self.time, self.validation)
         if timeline is not None and (np.diff(timeline.order) < 0).any():
             data = data.take(timeline.order)

@@ -26,13 +26,12 @@ from tinygbm.tabular.metrics import usual_score
 from tinygbm.tabular.options import check_options, whole
 from tinygbm.tabular.reading.labelled import Labelled, as_classes
 from tinygbm.tabular.reading.schema import FrameReader
-from tinygbm.tabular.reading.tables import Table
 from tinygbm.tabular.reading.target import as_target, number_classes
 from tinygbm.tabular.rows import Rows
 from tinygbm.tabular.updating.broken import BrokenBatch
 from tinygbm.tabular.updating.columns import dead_columns
 from tinygbm.tabular.updating.memory import Memory, UpdateScore
-from tinygbm.tabular.updating.targets import CERTAIN
+from tinygbm.tabular.updating.targets import CERTAIN, DOUBTFUL
 
 Self = TypeVar("Self", bound="OnlineEstimator")
 Undo = Callable[[], None]
@@ -61,12 +60,9 @@ class OnlineEstimator(Estimator):
         """How bad the model's raw scores, (outputs, rows), are on these rows."""
         raise NotImplementedError
 
-    def make_reader(self, table: Table) -> FrameReader:
-        reader = super().make_reader(table)
-        reader.await_values(
-            but_for=[self.time, *(getattr(self, "monotone_constraints", None) or ())]
-        )
-        return reader
+    def prepare_for_updates(self, reader: FrameReader) -> None:
+        constrained = getattr(self, "monotone_constraints", None) or ()
+        reader.await_values(but_for=[self.time, *constrained])
 
     def first_memory(self, rows: Rows) -> Memory:
         return Memory.of(rows)
@@ -139,16 +135,19 @@ class OnlineEstimator(Estimator):
         if causes and not force:
             raise BrokenBatch.because("; ".join(causes[:3]))
 
-        is_wild = memory.targets.are_wild(rows, predicted) & (not force)
-        rows = _without(rows, is_wild, "have targets far outside the usual range")
         if force:
             symptoms = []
-        memory.targets = memory.targets.carrying(symptoms)
+            is_odd = np.zeros(len(rows), bool)
+        else:  # too few to refuse the batch, but not to be learnt either
+            is_odd = memory.targets.are_wild(rows, predicted)
+            for symptom in symptoms:
+                is_odd |= symptom.shows_it & (symptom.suspicion > DOUBTFUL)
+        memory.targets = memory.targets.carrying(rows.y, symptoms)
+        rows = _without(rows, is_odd, "have targets that are wild or look stuck")
         if len(rows):
-            rng = np.random.default_rng(len(memory.scores))
-            memory.targets = memory.targets.after(rows.y, symptoms, rng)
+            memory.targets = memory.targets.after(rows.y, np.random.default_rng(len(memory.scores)))
             self.reader_.note_learnt(rows, is_the_new_normal=bool(causes))
-        return rows, scores[:, ~is_wild]
+        return rows, scores[:, ~is_odd]
 
     def _remember(self, rows: Rows, scores: Floats) -> None:
         """Note the rows, and how well they were predicted."""

@@ -98,7 +98,7 @@ class FrameReader:
         quantities = settle(frame, {name: kinds[name] for name in names if kinds[name] in STYLES})
         return cls(names, quantities, vocabularies, by_name=isinstance(X, pd.DataFrame))
 
-    def await_values(self, but_for: Container[Name]) -> None:
+    def await_values(self, but_for: Container[Any]) -> None:
         """Let the columns that are empty in training be learnt later, as ids. See `Digits`."""
         for name, quantity in list(self.quantities.items()):
             is_plain = quantity.kind == "number" and name not in self.categorical

@@ -7,6 +7,8 @@ arrays. Each family of models writes its own state, in a module called `storage`
     estimators    the state that all estimators have
     reader        the state of the frame reader
     foresight     the state of a trend, and of intervals
+    memory        the state of what an estimator remembers for its updates
+    ledger        the state of the evidence behind some weights
     rows          the state of some rows' cells
     values        the state of a plain value, such as a parameter or a label
     section       reading a state, with a check of every key

@@ -7,6 +7,6 @@ class BrokenBatch(ValueError):
     @classmethod
     def because(cls, cause: str) -> "BrokenBatch":
         return cls(
-            f"this batch looks broken, so nothing was learnt: {cause}. "
+            f"this batch looks broken, so nothing was learnt: {cause}\n"
             "If the rows are right, pass force=True (with the command, --force)"
         )

@@ -36,7 +36,7 @@ class Memory:
         fingerprints = Fingerprints.of(rows)
         if fingerprints.twin_chance > 0 and (originals := find_copies(rows)) is not None:
             fingerprints = Fingerprints.of(rows, are_copies=originals != np.arange(len(rows)))
-        targets = UsualTargets().after(rows.y, [], np.random.default_rng(0))
+        targets = UsualTargets().after(rows.y, np.random.default_rng(0))
         return cls(fingerprints, targets, rows.in_time_order, rows.time_feature)
 
     def in_order(self, rows: Rows) -> Rows:

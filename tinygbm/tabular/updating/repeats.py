@@ -79,7 +79,7 @@ def _twin_chance(rows: Rows, prints: Ints) -> float:
     from_cells = 1.0
     for column in _columns(some):
         counts = np.unique(column, return_counts=True)[1]
-        from_cells *= counts @ (counts - 1) / (len(some) * (len(some) - 1))
+        from_cells *= float(counts @ (counts - 1)) / (len(some) * (len(some) - 1))
     return float(max(from_rows, from_cells))
 
 

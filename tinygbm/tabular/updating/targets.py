@@ -19,11 +19,13 @@ from tinygbm.tabular.rows import Rows
 N_KEPT = 1000  # targets
 FEWEST_KEPT = 30  # of which we can say what is usual
 CERTAIN = 20.0  # a suspicion of this size is odds of about 500 million to one
+DOUBTFUL = 6.0  # 400 to one. From here on, the rows that show the symptom are not learnt
 FACTOR = 5.0  # by which a target must be too large or too small
 N_SYMPTOMS = 4
 
 
 class Symptom(NamedTuple):
+    shows_it: Any  # whether each row does
     suspicion: float
     cause: str
 
@@ -36,25 +38,24 @@ class UsualTargets:
     carried: Floats = field(default_factory=lambda: np.zeros(N_SYMPTOMS))  # suspicion
     last: float = np.nan  # the commonest target of the last batch
 
-    def after(self, y: Floats, symptoms: list[Symptom], rng: np.random.Generator) -> "UsualTargets":
+    def after(self, y: Floats, rng: np.random.Generator) -> "UsualTargets":
         """The same, once these targets are learnt. The sample forgets over some 10,000 rows."""
-        n_new = max(
-            rng.binomial(N_KEPT, len(y) / (len(y) + 10 * N_KEPT)), N_KEPT - len(self.sample)
-        )
-        new = rng.choice(y, min(n_new, len(y)), replace=False)
-        old = rng.permutation(self.sample)[: N_KEPT - len(new)]
-        return UsualTargets(
+        n_replaced = rng.binomial(N_KEPT, len(y) / (len(y) + 10 * N_KEPT))
+        n_new = min(max(n_replaced, N_KEPT - len(self.sample)), len(y))
+        new = rng.choice(y, n_new, replace=False)
+        old = rng.permutation(self.sample)[: N_KEPT - n_new]
+        return replace(
+            self,
             sample=np.sort(np.append(old, new)),
             low=float(min(self.low, y.min())),
             high=float(max(self.high, y.max())),
-            carried=self.carrying(symptoms).carried,
-            last=_commonest(y),
         )
 
-    def carrying(self, symptoms: list[Symptom]) -> "UsualTargets":
+    def carrying(self, y: Floats, symptoms: list[Symptom]) -> "UsualTargets":
+        """The same, with the suspicion that a batch leaves."""
         carried = np.zeros(N_SYMPTOMS)
         carried[: len(symptoms)] = [max(symptom.suspicion, 0) for symptom in symptoms]
-        return replace(self, carried=carried)
+        return replace(self, carried=carried, last=_commonest(y))
 
     def are_wild(self, rows: Rows, predicted: Floats) -> Any:
         """Whether each target lies outside all that were learnt, by more than their whole range."""
@@ -77,9 +78,8 @@ class UsualTargets:
         carried = self.carried.copy()
         if _commonest(rows.y) != self.last:  # if it is stuck now, then at another value
             carried[0] = 0
-        return [
-            Symptom(old + new, cause) for old, (new, cause) in zip(carried, found, strict=False)
-        ]
+        pairs = zip(carried, found, strict=False)
+        return [symptom._replace(suspicion=old + symptom.suspicion) for old, symptom in pairs]
 
     def _stuck(self, rows: Rows, predicted: Floats, classes: Any) -> Symptom:
         """One value has pushed out the others, where neither the model nor the past expects it."""
@@ -96,6 +96,7 @@ class UsualTargets:
         usual = np.maximum(expected, usual_share).clip(0.65, 1 - 1e-6)
         is_value = rows.y == value
         return Symptom(
+            is_value,
             _suspicion(is_value, usual, if_broken=1 - (1 - usual) / 10_000),
             f"the target is {shown!r} in {is_value.sum():,} of its {len(rows):,} rows, "
             "which is far more often than usual",
@@ -104,6 +105,7 @@ class UsualTargets:
     def _wild(self, rows: Rows, predicted: Floats) -> Symptom:
         is_wild = self.are_wild(rows, predicted)
         return Symptom(
+            is_wild,
             _suspicion(is_wild, usual=0.001, if_broken=0.75),
             f"{is_wild.sum():,} of its {len(rows):,} targets are far outside the usual range"
             + _example(rows.y, predicted, is_wild),
@@ -114,20 +116,18 @@ class UsualTargets:
         usual_sizes = np.abs(self.sample[self.sample != 0])
         if len(usual_sizes) < FEWEST_KEPT:
             return []
-        predicted = predicted[y != 0]
-        y = y[y != 0]
         small, large = np.quantile(usual_sizes, [0.25, 0.75])
         is_large = np.abs(y) > FACTOR * np.maximum(large, np.abs(predicted))
-        is_small = np.abs(y) < np.minimum(small, np.abs(predicted)) / FACTOR
+        is_small = (y != 0) & (np.abs(y) < np.minimum(small, np.abs(predicted)) / FACTOR)
 
         symptoms = []
         for word, is_odd, usual_share in (
             ("large", is_large, np.mean(usual_sizes > FACTOR * large)),
             ("small", is_small, np.mean(usual_sizes < small / FACTOR)),
         ):
-            suspicion = _suspicion(is_odd, usual=max(usual_share, 0.02), if_broken=0.75)
+            suspicion = _suspicion(is_odd[y != 0], usual=max(usual_share, 0.02), if_broken=0.75)
             cause = f"its targets are far too {word}" + _example(y, predicted, is_odd)
-            symptoms.append(Symptom(suspicion, cause))
+            symptoms.append(Symptom(is_odd, suspicion, cause))
         return symptoms
 
 

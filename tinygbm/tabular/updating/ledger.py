@@ -1,124 +1,33 @@
-"""Updating a score that is a sum of weights, such as a GBDT's leaves or GB-CENT's biases.
+"""Weights that go on learning by the rule of `evidence`, also when the world changes.
 
-**The rule.** A mean of E old rows takes in n new ones by moving n / (E + n) of the way to them.
-E is its *evidence*. Written with the new rows' summed gradients G and H, that step is
+A row's score is the sum of T weights, each of which would correct the same error. So that they
+share that task, each starts with T times the evidence of its training rows.
 
-    step = −G / (E + H),    and then E grows by H.
-
-It counts rows, so ten batches of 10 move a weight about as far as one batch of 100. A row's score
-is the sum of T weights, each of which would correct the same error. So that they share that task,
-each starts with T times the evidence of its training rows.
-
-**When the world changes,** the old rows are no longer evidence. To notice that, a *scout* runs
-ahead: a second set of weights, which learns by the same rule but has hardly any evidence. It is too
-jumpy to predict with. But if the errors on new rows keep lying where the scout says that they
-will, it has found something, and the weights follow it.
+When the world changes, the old rows are no longer evidence. To notice that, a *scout* runs ahead: a
+second set of weights, which learns by the same rule but has hardly any evidence. It is too jumpy to
+predict with. But if the errors on new rows keep lying where the scout says that they will, it has
+found something, and the weights follow it.
 """
 
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
 import numpy as np
 
 from tinygbm.losses import Loss
-from tinygbm.runtime import Floats, Ints, kernel
+from tinygbm.runtime import Floats, Ints
 from tinygbm.tabular.rows import Rows
+from tinygbm.tabular.updating.evidence import PRIOR_ROWS, Terms, weighed_steps
 
-__all__ = ["Ledger", "Terms", "weighed_steps"]
+__all__ = ["Ledger", "Record"]
 
-NO_WEIGHT = -1
-PRIOR_ROWS = 10.0  # the evidence of a weight that has had no rows
 SCOUT_ROWS = 50.0  # the scout has the evidence of a table of this size
-RECENT_ROWS = 300  # the scout remembers about this many rows, and is judged on as many
-CHANGE = 0.15  # if the scout explains this share of the errors, the past counts half
+RECENT_ROWS = 300  # it remembers about this many rows, and is judged on as many
+CHANGE = 0.15  # if it explains this share of the errors, the past counts half
 LONGEST_STEP = 2.0  # that a row may ask for, in log-odds or in the log of a count
-
 PART_ROWS = 128  # are learnt in one step
-CHUNK_ROWS = 4096  # at most have their terms in memory at once
-
-
-class Terms(NamedTuple):
-    """How some rows' scores are made of weights. Both arrays are (terms, rows).
-
-    Term t adds factors[t, i] × the weight numbered members[t, i] to the score of row i. With K
-    outputs, it adds to output t mod K.
-    """
-
-    members: Ints  # or NO_WEIGHT
-    factors: Floats
-
-    @classmethod
-    def of_entries(cls, members: Ints, factors: Floats, owners: Ints, n_rows: int) -> "Terms":
-        """From a list of entries, sorted by their rows. A row may have any number of them."""
-        places = np.arange(len(owners)) - np.searchsorted(owners, owners)
-        shape = (places.max(initial=-1) + 1, n_rows)
-        terms = cls(np.full(shape, NO_WEIGHT, np.int64), np.zeros(shape))
-        terms.members[places, owners] = members
-        terms.factors[places, owners] = factors
-        return terms
-
-    @classmethod
-    def joined(cls, *several: "Terms") -> "Terms":
-        members = np.concatenate([terms.members for terms in several], dtype=np.int64)
-        return cls(members, np.concatenate([terms.factors for terms in several], dtype=np.float64))
-
-    def for_outputs(self, n_outputs: int) -> "Terms":
-        """Weight w becomes one for each output, numbered from w × n_outputs."""
-        members = np.repeat(self.members, n_outputs, axis=0)
-        outputs = np.arange(len(members))[:, None] % n_outputs
-        members = np.where(members == NO_WEIGHT, NO_WEIGHT, members * n_outputs + outputs)
-        return Terms(members, np.repeat(self.factors, n_outputs, axis=0))
-
-    def take(self, rows: Ints) -> "Terms":
-        return Terms(self.members.take(rows, axis=1), self.factors.take(rows, axis=1))
-
-    def scores(self, weights: Floats, n_outputs: int) -> Floats:
-        """(outputs, rows)."""
-        return _sums(self.members, self.factors, weights, n_outputs)
-
-
-@kernel
-def _sums(members: Ints, factors: Floats, weights: Floats, n_outputs: int) -> Floats:
-    n_terms, n_rows = members.shape
-    scores = np.zeros((n_outputs, n_rows))
-    for t in range(n_terms):
-        for i in range(n_rows):
-            if members[t, i] != NO_WEIGHT:
-                scores[t % n_outputs, i] += factors[t, i] * weights[members[t, i]]
-    return scores
-
-
-@kernel
-def weighed_steps(members: Ints, factors: Floats, g: Floats, h: Floats, evidence: Floats) -> Floats:
-    """Each weight's step, −G / (E + H). g and h are (outputs, rows).
-
-    As in boosting, the terms take turns, and each sees the errors that the others left. So g is
-    changed in place, and so is the evidence.
-    """
-    n_terms, n_rows = members.shape
-    steps = np.zeros(len(evidence))
-    G = np.zeros(len(evidence))
-    H = np.zeros(len(evidence))
-    for t in range(n_terms):
-        k = t % len(g)
-        for i in range(n_rows):
-            w = members[t, i]
-            if w != NO_WEIGHT:
-                G[w] += factors[t, i] * g[k, i]
-                H[w] += factors[t, i] ** 2 * h[k, i]
-        for i in range(n_rows):
-            w = members[t, i]
-            if w != NO_WEIGHT:
-                g[k, i] -= h[k, i] * factors[t, i] * G[w] / (evidence[w] + H[w])
-        for w in members[t]:
-            if w != NO_WEIGHT:  # the sums are then cleared, so a weight's other rows add nothing
-                steps[w] -= G[w] / (evidence[w] + H[w])
-                evidence[w] += H[w]
-                G[w] = 0
-                H[w] = 0
-    return steps
 
 
 class Record(NamedTuple):
@@ -135,7 +44,7 @@ class Record(NamedTuple):
     def after(self, g: Floats, d: Floats) -> "Record":
         """With more rows. Both arrays are (outputs, rows)."""
         n_rows = g.shape[1]
-        sums = np.array([-np.vdot(g, d), np.vdot(d, d), np.vdot(g, g), n_rows])
+        sums = np.array([np.vdot(-g, d), np.vdot(d, d), np.vdot(g, g), n_rows])
         return Record(*(math.exp(-n_rows / RECENT_ROWS) * np.array(self) + sums).tolist())
 
     def doubt(self, change: float) -> float:
@@ -148,7 +57,8 @@ class Record(NamedTuple):
             return 0.0
         squared_correlation = self.agreement / self.summed_d2 * self.agreement / self.summed_g2
         by_chance = 4 / self.n_rows  # that of two standard errors
-        return (max(squared_correlation - by_chance, 0) / change) ** 4
+        fullness = min(self.n_rows / RECENT_ROWS, 1)  # the first few rows must not decide alone
+        return (fullness * max(squared_correlation - by_chance, 0) / change) ** 4
 
 
 @dataclass
@@ -255,17 +165,3 @@ class Ledger:
 
         h = np.ones_like(g) if loss.link == "identity" else h / unit
         return rows.weights * g / unit, rows.weights * h
-
-
-def in_chunks(rows: Rows, rng: np.random.Generator) -> Iterator[Rows]:
-    """In random order. Or else a batch that is sorted would look like a world that changes."""
-    n_chunks = max(n_slices(rows), math.ceil(len(rows) / CHUNK_ROWS))
-    return map(rows.take, np.array_split(rng.permutation(len(rows)), n_chunks))
-
-
-def n_slices(rows: Rows) -> int:
-    """A large batch is learnt in a few slices, and the categories' means take in each at once.
-
-    Or else both the model and the means would correct the whole batch's errors, which is twice.
-    """
-    return min(max(len(rows) // RECENT_ROWS, 1), 4)

@@ -1,0 +1,35 @@
+"""A file that is sorted teaches what the same file would if it were shuffled."""
+
+from types import SimpleNamespace
+
+import numpy as np
+import pandas as pd
+from hypothesis import given
+from hypothesis import strategies as st
+
+from tinygbm_lab.commands.batches import batches_for
+from tinygbm_lab.commands.targets import Labelled
+
+
+def batches(sizes, in_time_order):
+    chunks = []
+    for k, numbers in enumerate(np.split(np.arange(sum(sizes)), np.cumsum(sizes)[:-1])):
+        weight = numbers + 2.0 if k % 2 else None
+        chunks.append(Labelled(pd.DataFrame({"x": numbers}), pd.Series(-numbers), weight))
+    model = SimpleNamespace(memory_=SimpleNamespace(in_time_order=in_time_order))
+    return list(batches_for(model, chunks))
+
+
+@given(st.lists(st.integers(0, 30), min_size=1, max_size=5), st.booleans())
+def test_every_row_comes_once_with_its_own_target_and_weight(sizes, in_time_order):
+    found = []
+    for X, y, weight in batches(sizes, in_time_order):
+        assert (X["x"].to_numpy() == -np.asarray(y)).all()
+        assert weight is None or ((weight == 1) | (weight == X["x"] + 2)).all()
+        found += X["x"].tolist()
+    assert (found if in_time_order else sorted(found)) == list(range(sum(sizes)))
+
+
+def test_each_batch_is_a_fair_sample():
+    means = [batch.X["x"].mean() for batch in batches([1000] * 5, in_time_order=False)]
+    assert len(means) == 5 and np.allclose(means, 2500, atol=200)
