@@ -80,7 +80,6 @@ class DeepGBMParameters(Training):
     )
     patience: int | None = like(Training, "patience", 5)
     learning_rate: float = like(Training, "learning_rate", 3e-3)
-    update_rate: float = like(Training, "update_rate", 0.4)
 
     # From the authors' code. See `distill.authors`
     batch_norm: bool = flag(

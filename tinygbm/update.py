@@ -45,9 +45,10 @@ def update(
         model.newcomers = newcomers
 
     model.statistics = model.statistics or RunningStatistics.of(model.encoder)
+    ledger = _ledger_of(model)
 
     for chunk in in_random_slices(rows, rng):
-        _learn(model, chunk, loss, share=None)
+        _learn(model, ledger, chunk, loss)
         # This comes second, or a row would find its own target in its features.
         if model.statistics is not None:
             model.statistics.add(chunk, max_ids)
@@ -62,24 +63,25 @@ def refit_leaves(
     directions: Ints | None = None,
     decay: float | None = None,
 ) -> None:
-    """The same, with nothing but the leaves. With a `decay`, they keep that share of themselves."""
+    """The same, with nothing but the leaves. A `decay` takes the place of their evidence."""
+    if decay == 1:
+        return
+    ledger = _ledger_of(model) if decay is None else _for_one_batch(model, len(rows), decay)
     for chunk in in_random_slices(rows, rng):
-        share = None if decay is None else 1 - decay ** (len(chunk) / len(rows))
-        _learn(model, chunk, loss, share)
+        _learn(model, ledger, chunk, loss)
     _tidy_up(model.forest, directions)
 
 
-def _learn(model: TreeModel, rows: Rows, loss: Loss, share: float | None) -> None:
+def _learn(model: TreeModel, ledger: Ledger, rows: Rows, loss: Loss) -> None:
     model.mean_weight = model.mean_weight or float(rows.weights.mean())
     rows = replace(rows, weight=rows.weights / model.mean_weight)
     weights = _weights_of(model)
-    model.ledger = model.ledger or _first_ledger(model.forest)
-    model.ledger.make_room(len(weights), PRIOR_ROWS)
+    ledger.make_room(len(weights), PRIOR_ROWS)
 
     x = model.features(rows)
     terms = _terms(model, rows, x)
     scores = terms.scores(weights, len(model.forest.start)) + model.offset(x)
-    weights += model.ledger.learn(np.arange(len(weights)), terms, scores, rows, loss, share)
+    weights += ledger.learn(np.arange(len(weights)), terms, scores, rows, loss)
     if not np.isfinite(weights).all():
         raise FloatingPointError("the update diverged: check the targets")
     _set_weights(model, weights)
@@ -94,10 +96,41 @@ def _tidy_up(forest: Forest, directions: Ints | None) -> None:
             enforce(tree, of_features)
 
 
+def _ledger_of(model: TreeModel) -> Ledger:
+    if model.ledger is None:
+        model.ledger = _first_ledger(model.forest)
+        _give_every_class_a_chance(model, model.ledger.n_rows)
+    return model.ledger
+
+
+def _for_one_batch(model: TreeModel, n_rows: int, decay: float) -> Ledger:
+    """With just the evidence at which these rows leave the share `decay` of an error.
+
+    Each of T trees then corrects the share −log(decay) / T of it, but no more than in boosting.
+    """
+    first = _first_ledger(model.forest)
+    step = model.learning_rate
+    if decay > 0:
+        step = min(-math.log(decay) / first.n_terms, step)
+    rows_in_leaf = (first.evidence - PRIOR_ROWS) / first.n_terms * n_rows / first.n_rows
+    return replace(first, evidence=(PRIOR_ROWS + rows_in_leaf) / step, follows_scout=False)
+
+
 def _first_ledger(forest: Forest) -> Ledger:
     n_rows = int(forest.nodes["count"].max(initial=1))  # which reached a root
     counts = np.append(np.full(len(forest.start), n_rows), forest.nodes["count"]).astype(np.float64)
     return Ledger.of(counts, 1 + forest.n_rounds, n_rows, PRIOR_ROWS)
+
+
+def _give_every_class_a_chance(model: TreeModel, n_rows: int) -> None:
+    """A class that had no rows starts from a chance of almost 0. It gets that of half a row."""
+    start = model.forest.start
+    furthest = math.log(2 * max(n_rows, 50))
+    if model.link == "logit":
+        start = start.clip(-furthest, furthest)
+    elif model.link == "softmax":
+        start = np.maximum(start, start.max() - furthest)
+    model.forest = replace(model.forest, start=start)
 
 
 def _weights_of(model: TreeModel) -> Floats:

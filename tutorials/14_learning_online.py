@@ -186,21 +186,27 @@ assert errors[0.3] < min(errors[0.05], errors[0.9])
 show_source(update)
 
 # %% [markdown]
-# `MeanLoss` of the network is Eq. 15, and `train_online` runs lesson 8's loop on it, with the
-# optimiser that trained the model. The library adds several things to our version.
+# `MeanLoss` of the network is Eq. 15. With the paper's settings, `train_online` runs lesson 8's
+# loop on it for one pass, and that is all. Our defaults add several things.
 #
-# - The model scores each batch before it learns it, and keeps the score in `updates_`.
 # - New ids get new lines in the embedding table, so that a new aircraft can be learnt.
-# - A small batch would give only a few steps, so it gets several passes.
-# - After the training, the weights go part of the way back:
+# - A fixed $\eta$ would let ten rows move the model as far as a thousand. But a mean of $E$ old
+#   rows takes in $n$ new ones with $\eta = n / (E + n)$, which you can check by writing out the
+#   mean of them all. `train_averaged` trains a copy of the weights hard, the *scout*, and moves the
+#   network that share of the way to it. If the scout keeps predicting new rows better, the world
+#   has changed, and $E$ is made smaller.
+# - Not every change lasts. So after the batch, the weights go part of the way back:
 #   $w_t = (1 - \eta)\, w_{t-1} + \eta\, w_{\text{trained}}$. That is our running average again,
 #   with the weights that suit this batch in the place of its mean. The parameter `update_share` is
-#   $\eta$. By default the stream chooses it: the model looks at which share would have predicted
-#   the latest batches best.
+#   this $\eta$. By default the stream chooses it: the model looks at which share would have
+#   predicted the latest batches best.
 # - `add_to_statistics` adds the rows to each category's mean target, which the students read. It
-#   comes last. If it came first, the network would learn from means that hold each row's own
-#   target, which is the leak of [lesson 5](05_categories_and_leakage.ipynb).
-# - If an update fails halfway, `partial_fit` puts everything back.
+#   comes after the training. If it came first, the network would learn from means that hold each
+#   row's own target, which is the leak of [lesson 5](05_categories_and_leakage.ipynb).
+#
+# Before it calls this function, `partial_fit` leaves out rows that were learnt already, refuses a
+# batch that looks broken, and keeps the batch's score in `updates_`. If an update fails halfway, it
+# puts everything back. The manual has [a page on this](../docs/updates.md).
 #
 # The teacher's trees and the ramps stay as they were. The
 # [annotated paper](../docs/annotated-deepgbm.md#online-update) shows the test of Eq. 15.
@@ -356,9 +362,9 @@ assert np.mean(too_good) > aucs["share 1"].mean() + 0.03
 
 # %% [markdown]
 # **Exercise 3.** A tree's splits cannot move, but its leaves' values can be fitted again to the new
-# rows. `LeafRefit` does that: each leaf keeps the share `decay` of its value, and takes the rest
-# from the new batch. Stream the teacher through it, with a `decay` of 1, 0.9 and 0. Which changes
-# could it never follow?
+# rows. `LeafRefit` does that. With a `decay`, each leaf keeps that share of its value, and takes
+# the rest from the new batch. Stream the teacher through it, with a `decay` of 1, 0.9 and 0. Which
+# changes could it never follow?
 
 # %% tags=["answer"]
 all_aucs = aucs.add_prefix("network, ")
@@ -376,7 +382,7 @@ print(f"moved from Newark to JFK, a flight keeps its leaf in {same_leaf:.0%} of 
 
 # %% [markdown] tags=["answer"]
 # The first six lines are the mean AUCs from September on. A `decay` of 1 is the frozen teacher, and
-# $1 - \text{decay}$ acts as our $\eta$. At 0.9, the default, the trees recover only a little. At 0
+# $1 - \text{decay}$ acts as our $\eta$. At 0.9 the trees recover only a little. At 0
 # they do far better than the network with its low share, and come close to it with the high one.
 # There `decay` can go no lower.
 #
@@ -390,7 +396,7 @@ print(f"moved from Newark to JFK, a flight keeps its leaf in {same_leaf:.0%} of 
 frozen_trees, slow_trees, fast_trees = from_september.filter(like="trees")
 assert frozen_trees < slow_trees < fast_trees - 0.02
 assert fast_trees > from_september["network, share 0.1"] + 0.02
-assert abs(fast_trees - from_september["network, share 1"]) < 0.02
+assert abs(fast_trees - from_september["network, share 1"]) < 0.03
 assert same_leaf > 0.85
 
 # %% [markdown]

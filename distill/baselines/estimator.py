@@ -83,8 +83,8 @@ class LeafRefit:
     """The update for a GBDT that the paper's section 2.1 names: only the leaves' values change.
 
     It works on a copy of a fitted GBDT, which it keeps as `gbdt`. The leaves weigh each batch
-    against their evidence, as in the GBDT's own `partial_fit`. With a `decay`, each batch leaves
-    them that share of their value, and they take the rest from a fit to the latest rows.
+    against their evidence, as in the GBDT's own `partial_fit`. With a `decay`, they go the share
+    1 − decay of the way to what each batch says, whatever its size.
     """
 
     def __init__(self, gbdt: GBDT, decay: float | None = None) -> None:

@@ -22,6 +22,7 @@ from tinygbm.tabular.holdout import Split
 from tinygbm.tabular.options import choice, flag, real, whole, widths
 from tinygbm.tabular.rows import Rows
 from tinygbm.tabular.run import Run
+from tinygbm.tabular.updating.slices import in_slices
 
 ARCHITECTURES = ("deepfm", "linear", "fm", "wide_deep", "pnn")
 
@@ -120,9 +121,10 @@ def update_baseline(model: NetworkModel, rows: Rows, training: Training, rng: Ra
     if training.average_weights:
         send_out_scout(model)
     with updating(model, rows):
-        model.add_ids(rows, rng)
-        if training.average_weights:
-            learn_new_biases(model, rows, range(model.columns.n_fields))
-            train_averaged(model, objective, rows, training, rng)
-        else:
-            train_online(model, objective, rows, training, rng)
+        for some in in_slices(rows, rng) if training.average_weights else [rows]:
+            model.add_ids(some, rng)
+            if training.average_weights:
+                learn_new_biases(model, some, range(model.columns.n_fields))
+                train_averaged(model, objective, some, training, rng)
+            else:
+                train_online(model, objective, some, training, rng)

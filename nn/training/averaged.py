@@ -24,13 +24,14 @@ from nn.training.model import NetworkModel, Scout
 from nn.training.settings import Training
 from tinygbm.tabular.rows import Rows
 from tinygbm.tabular.updating.evidence import PRIOR_ROWS, Terms, weighed_steps
-from tinygbm.tabular.updating.ledger import RECENT_ROWS, Record
+from tinygbm.tabular.updating.ledger import CHANGE, RECENT_ROWS, Record
 
 STEP_ROWS = 64  # a step on this many rows has the full `update_rate`
 FULL_ROWS = 1000  # up to this many rows get all the passes, at the full rate
 N_PASSES = 3
+CALM = 0.25  # the share of their rate that the tables get while nothing changes
 N_PARTS = 8  # of a pass. The scout is judged before each, and its weights are noted after it
-CHANGE = 0.015  # see `Record.doubt`. A network's scout is less jumpy than that of a GBDT
+CHANGE_IN_TIME = 0.015  # see `Record.doubt`. In time order, small changes are expected too
 
 
 def train_averaged(
@@ -53,6 +54,10 @@ def train_averaged(
     for_length = math.sqrt(min(FULL_ROWS / len(rows), 1))
     model.set_rates(training, factor=training.update_rate * min(size, 1) * for_length)
 
+    change = CHANGE_IN_TIME if rows.in_time_order else CHANGE
+    if model.scout.record.doubt(change) < 1:  # no scout shields the tables, so they go gently
+        model.optimizer.row_learning_rate = CALM * (model.optimizer.row_learning_rate or 0.0)
+
     own_scores = model.output(data.x)
     own_weights = model.dense_weights()
     # What the scout learnt long ago is mostly noise, so it comes back to the network in time.
@@ -71,7 +76,7 @@ def train_averaged(
             snapshots.append(model.dense_weights())
 
     found = np.mean(snapshots[len(snapshots) // 2 :], axis=0)  # in a mean, the noise cancels out
-    evidence = model.scale.n_rows / (1 + record.doubt(CHANGE))
+    evidence = model.scale.n_rows / (1 + record.doubt(change))
     new_weights = own_weights + len(rows) / (len(rows) + evidence) * (found - own_weights)
     model.set_dense_weights(new_weights)
     model.scout = model.scout._replace(lead=snapshots[-1] - new_weights, record=record)

@@ -34,7 +34,7 @@ class Training:
         0.0, "[0, inf)", about="How strongly AdamW shrinks the weights towards 0 at each step."
     )
     update_rate: float = real(
-        0.1, "(0, inf)", about="`partial_fit` multiplies the learning rates by this."
+        0.4, "(0, inf)", about="`partial_fit` multiplies the learning rates by this."
     )
 
     # Neither paper has these. See `IdPrior` and `WeightAverage`.

@@ -57,14 +57,14 @@ def test_the_teacher_stays_frozen_and_so_can_the_statistics(model, fitted):
 
 def test_the_network_never_learns_from_means_that_hold_the_rows_own_target(model, monkeypatch):
     seen = []
-    features = DeepGBMModel.features
+    batch = DeepGBMModel.batch
 
     def noting(self, rows):
-        seen.append(features(self, rows))
-        return seen[-1]
+        seen.append(self.features(rows))
+        return batch(self, rows)
 
     before = model.trace(X_new)["x"]
-    monkeypatch.setattr(DeepGBMModel, "features", noting)
+    monkeypatch.setattr(DeepGBMModel, "batch", noting)
     model.partial_fit(X_new, y_new)
     assert seen
     for x in seen:  # the rows are shuffled

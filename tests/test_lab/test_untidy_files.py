@@ -296,7 +296,7 @@ def test_a_kept_column_does_not_take_a_results_name(tinygbm):
 
 
 def test_a_file_that_was_learnt_before_gets_no_score(tinygbm):
-    write("t.csv", "x,y", *(f"{i / 7},{i % 9}" for i in range(150)))
+    write("t.csv", "x,y", *(f"{i / 7},{i / 9}" for i in range(150)))
     tinygbm(TRAIN, "t.csv")
     again = tinygbm("update m t.csv")
     assert again.out == "Learnt 0 of these 150 rows.\n" and "learnt before" in again.err

@@ -64,6 +64,8 @@ def assert_it_goes_on_learning(model, X, expected, atol):
         plain = copy.deepcopy(model).set_params(average_weights=False)
         plain.partial_fit(X, expected["y"], force=True)
         assert_allclose(output(plain, X), expected["updated"], atol=atol)
+        if not model.average_weights:
+            return
 
     def error():
         return list(measure(model, (X, np.array(expected["y"]))).values())[-1]

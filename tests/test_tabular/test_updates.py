@@ -78,6 +78,7 @@ def learn(model, X, y, size):
 FAULTS = {
     "cents": (lambda X, y: (X, 100 * y), "unit"),
     "thousands": (lambda X, y: (X, y / 1000), "too small"),
+    "filled in": (lambda X, y: (X, np.where(X["idle"] > 1, -9, y)), "exactly -9"),
     "zeros": (lambda X, y: (X, 0 * y), "far more often"),
     "ones": (lambda X, y: (X, np.append(y[:3], 0 * y[3:] + 1)), "far more often"),
     "no size": (lambda X, y: (X.assign(size=np.nan), y), "'size' is mostly empty"),
@@ -85,11 +86,12 @@ FAULTS = {
     "stuck size": (lambda X, y: (X.assign(size=99), y), "'size' is stuck at 99"),
     "millimetres": (lambda X, y: (X.assign(size=X["size"] * 1000), y), "'size' is far outside"),
     "no item": (lambda X, y: (X.assign(item=None), y), "'item' is mostly empty"),
+    "unknown item": (lambda X, y: (X.assign(item="Unknown"), y), "'item' is mostly empty"),
 }
 
 
 def faults_of(kind):
-    return list(FAULTS)[2:] if kind.is_classifier else list(FAULTS)
+    return list(FAULTS)[3:] if kind.is_classifier else list(FAULTS)
 
 
 def machine_for(kind):
@@ -276,3 +278,43 @@ def test_updating_a_teacher_leaves_its_deepgbm_alone():
     before = pickle.dumps(model.model_.teacher.forest), model.memory_.scores[:]
     model.teacher_.partial_fit(*table(100, 3, "level"))
     assert (pickle.dumps(model.model_.teacher.forest), model.memory_.scores) == before
+
+
+def test_wrong_times_are_refused_but_a_long_pause_is_not():
+    def days(first, n, seed):
+        X, y = table(n, seed)
+        return X.assign(day=first + np.arange(n) / 4), y + (first + np.arange(n) / 4) / 30
+
+    model = quick(GBDTRegressor, time="day").fit(*days(0, 1200, 0))
+    X, y = days(300, 100, 1)
+    for wrong in (30_000, -20_000):
+        with pytest.raises(BrokenBatch, match="'day' is far from the earlier times"):
+            model.partial_fit(X.assign(day=wrong), y)
+    model.partial_fit(X.assign(day=np.where(X.index < 10, 30_000, X["day"])), y)
+    model.partial_fit(*days(1000, 100, 2))
+    assert model.updates_["rows"].tolist() == [90, 100]
+
+
+def test_a_target_that_is_mostly_zero_is_refused_only_when_all_of_it_is():
+    def claims(seed):
+        X, y = table(1000, seed)
+        return X, np.where(y > 1.5, y, 0) * (X["idle"].rank() % 2)
+
+    model = quick(GBDTRegressor).fit(*claims(0)).partial_fit(*claims(1))
+    with pytest.raises(BrokenBatch, match="far more often"):
+        model.partial_fit(claims(2)[0], np.zeros(1000))
+
+
+def test_a_gbdt_learns_a_class_that_its_first_rows_lacked():
+    X, y = table(1550, 0)
+    model = GBDTClassifier().partial_fit(X[:50], np.zeros(50, int), classes=[0, 1])
+    learn(model, X[50:], (y[50:] > 1).astype(int), 100)
+    assert abs(model.predict_proba(X)[:, 1].mean() - np.mean(y > 1)) < 0.05
+
+
+def test_a_column_that_was_empty_may_hold_lists():
+    X, y = table(300, 3)
+    tags = [["new", "dear"] if k % 2 else ["new"] for k in range(300)]
+    model = fitted(GBDTRegressor).partial_fit(X.assign(sensor=tags), y + 2 * (X.index % 2))
+    cheap, dear = model.predict(X.iloc[[0, 0]].assign(sensor=tags[:2]))
+    assert dear > cheap + 1

@@ -28,8 +28,9 @@ from tinygbm.tabular.reading.labelled import Labelled, as_classes
 from tinygbm.tabular.reading.schema import FrameReader
 from tinygbm.tabular.reading.target import as_target, number_classes
 from tinygbm.tabular.rows import Rows
+from tinygbm.tabular.trend import Trend
 from tinygbm.tabular.updating.broken import BrokenBatch
-from tinygbm.tabular.updating.columns import dead_columns
+from tinygbm.tabular.updating.columns import are_misdated, dead_columns
 from tinygbm.tabular.updating.memory import Memory, UpdateScore
 from tinygbm.tabular.updating.targets import CERTAIN, DOUBTFUL
 
@@ -102,6 +103,7 @@ class OnlineEstimator(Estimator):
             undone_on_failure(self.reader_) as ways_back,
         ):
             ways_back.append(self._undoing_own_state())
+            n_ids = [len(vocabulary.ids) for vocabulary in self.reader_.categorical.values()]
             rows = self.read_labelled(X, y, sample_weight, self.max_ids)
 
             is_repeat = self.memory_.fingerprints.are_repeats(rows)
@@ -110,8 +112,9 @@ class OnlineEstimator(Estimator):
                 return
 
             if self.trend_ is not None:
+                rows = rows if force else self._soundly_dated(rows, self.trend_)
                 self.trend_ = self.trend_.reaching(rows)
-            rows, scores = self._checked(rows, force)
+            rows, scores = self._checked(rows, force, n_ids)
             if len(rows) == 0:
                 return
 
@@ -120,7 +123,20 @@ class OnlineEstimator(Estimator):
                 ways_back += self.undoing(model, its_rows)
                 step(model, its_rows)
 
-    def _checked(self, rows: Rows, force: bool) -> tuple[Rows, Floats]:
+    def _soundly_dated(self, rows: Rows, trend: Trend) -> Rows:
+        def predict(some: Rows) -> Floats:
+            longer_line = trend.reaching(some).of_rows(some)
+            return self.predictions(self.scores_of(some) - trend.of_rows(some) + longer_line)
+
+        is_misdated = are_misdated(rows, trend, predict)
+        if is_misdated.mean() > 1 / 6:
+            raise BrokenBatch.because(
+                f"column {trend.column!r} is far from the earlier times in {is_misdated.sum():,} "
+                f"of its {len(rows):,} rows, and their targets do not suit such a time"
+            )
+        return _without(rows, is_misdated, "have a time that is far from the others")
+
+    def _checked(self, rows: Rows, force: bool, n_ids: list[int]) -> tuple[Rows, Floats]:
         """The rows to learn from, and their raw scores."""
         memory = self.memory_
         scores = self.scores_of(rows)
@@ -129,9 +145,7 @@ class OnlineEstimator(Estimator):
         symptoms = memory.targets.symptoms(rows, predicted, getattr(self, "classes_", None))
         causes = [symptom.cause for symptom in symptoms if symptom.suspicion > CERTAIN]
         if not causes or force:
-            causes += dead_columns(
-                rows, self.reader_, lambda some: self.predictions(self.scores_of(some)), self.time
-            )
+            causes += dead_columns(rows, self.reader_, self._predict_rows, self.time, n_ids)
         if causes and not force:
             raise BrokenBatch.because("; ".join(causes[:3]))
 
@@ -148,6 +162,9 @@ class OnlineEstimator(Estimator):
             memory.targets = memory.targets.after(rows.y, np.random.default_rng(len(memory.scores)))
             self.reader_.note_learnt(rows, is_the_new_normal=bool(causes))
         return rows, scores[:, ~is_odd]
+
+    def _predict_rows(self, rows: Rows) -> Floats:
+        return self.predictions(self.scores_of(rows))
 
     def _remember(self, rows: Rows, scores: Floats) -> None:
         """Note the rows, and how well they were predicted."""

@@ -235,6 +235,8 @@ class Digits(Vocabulary):
 
 
 def _digits_of(cell: Any) -> list[str]:
+    if isinstance(cell, COLLECTIONS):
+        return sorted({text for value in cell for text in _digits_of(value)})
     text = id_text(cell)
     if text is None or text.lower() in GAPS:
         return []

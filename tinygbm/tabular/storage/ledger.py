@@ -7,7 +7,14 @@ from tinygbm.tabular.updating.ledger import Ledger, Record
 
 
 def ledger_state(ledger: Ledger) -> State:
-    return vars(ledger) | {"record": np.array(ledger.record)}
+    return {
+        "evidence": ledger.evidence,
+        "lead": ledger.lead,
+        "n_terms": ledger.n_terms,
+        "n_rows": ledger.n_rows,
+        "record": np.array(ledger.record),
+        "usual_h": ledger.usual_h,
+    }
 
 
 def read_ledger(section: Section) -> Ledger:

@@ -16,18 +16,26 @@ import numpy as np
 
 from tinygbm.runtime import Floats
 from tinygbm.tabular.reading.drift import Usual, are_far, is_far_more
+from tinygbm.tabular.reading.readings import GAPS
 from tinygbm.tabular.reading.schema import FrameReader
-from tinygbm.tabular.rows import UNSEEN, Field, Rows
+from tinygbm.tabular.rows import Field, Rows
+from tinygbm.tabular.trend import Trend
 
 MOST_ROWS = 500  # that are predicted again
 RELIANCE = 0.05  # the share of the predictions' variance that a column must move
 BETTER = 0.9  # as a share of the squared error
+FILLERS = {*GAPS, "unknown", "missing", "0", "-1"}  # which a failed feed may send for every row
 
 Predict = Callable[[Rows], Floats]  # gives (rows,), or probabilities as (rows, classes)
 
 
-def dead_columns(rows: Rows, reader: FrameReader, predict: Predict, time: Any) -> list[str]:
-    """What is wrong with each. The column `time` and all dates move on by nature."""
+def dead_columns(
+    rows: Rows, reader: FrameReader, predict: Predict, time: Any, n_ids: list[int]
+) -> list[str]:
+    """What is wrong with each. The column `time` and all dates move on by nature.
+
+    n_ids: how many values each categorical column had before this batch.
+    """
     rows = rows.take(np.arange(0, len(rows), 1 + len(rows) // MOST_ROWS))
     causes = []
     for j, (name, kind) in enumerate(reader.numeric.items()):
@@ -35,11 +43,30 @@ def dead_columns(rows: Rows, reader: FrameReader, predict: Predict, time: Any) -
         if cause := _of_number(rows, j, reader.drift.usual.get(name, Usual()), predict, moves_on):
             causes.append(f"column {name!r} {cause}")
     for j, (name, vocabulary) in enumerate(reader.categorical.items()):
-        gap_id = vocabulary.ids.get(None, UNSEEN)
+        gap_ids = [vocabulary.ids[None]] if None in vocabulary.ids else []
+        newest = next(reversed(vocabulary.ids), None)
+        if len(vocabulary.ids) > n_ids[j] and str(newest).lower() in FILLERS:
+            gap_ids.append(vocabulary.ids[newest])
         usual = reader.drift.usual.get(name, Usual())
-        if name not in reader.numeric and _is_emptied(rows, j, gap_id, usual, predict):
+        if name not in reader.numeric and _is_emptied(rows, j, gap_ids, usual, predict):
             causes.append(f"column {name!r} is mostly empty")
     return causes
+
+
+def are_misdated(rows: Rows, trend: Trend, predict: Predict) -> Any:
+    """Whether each row's time is far from the others, and the line through time is wrong there.
+
+    Learnt as it is, such a row would teach the model to undo the line. predict: with the line.
+    """
+    j = rows.number_names.index(trend.column)
+    earliest = trend.first - (trend.last - trend.first)
+    is_far = (rows.numbers[:, j] < earliest) | (rows.numbers[:, j] > trend.end)
+    if not is_far.any():
+        return is_far
+    far = rows.take(np.flatnonzero(is_far))
+    of_today = replace(far, numbers=far.numbers.copy())
+    of_today.numbers[:, j] = (trend.first + trend.end) / 2  # the latest time that was learnt
+    return is_far & (_error(far, predict(of_today)) < BETTER * _error(far, predict(far)))
 
 
 def _of_number(rows: Rows, j: int, usual: Usual, predict: Predict, moves_on: bool) -> str | None:
@@ -74,11 +101,9 @@ def _of_number(rows: Rows, j: int, usual: Usual, predict: Predict, moves_on: boo
     return cause if _error(rows, in_the_middle) < BETTER * _error(rows, predict(rows)) else None
 
 
-def _is_emptied(rows: Rows, j: int, gap_id: int, usual: Usual, predict: Predict) -> bool:
+def _is_emptied(rows: Rows, j: int, gap_ids: list[int], usual: Usual, predict: Predict) -> bool:
     column = rows.fields[j]
-    is_empty = column.sizes == 0 if column.multi_valued else column.ids == gap_id
-    if gap_id == UNSEEN and not column.multi_valued:
-        return False
+    is_empty = column.sizes == 0 if column.multi_valued else np.isin(column.ids, gap_ids)
     if not is_far_more(float(is_empty.mean()), usual.empty, len(rows)):
         return False
 

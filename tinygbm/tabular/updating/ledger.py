@@ -72,6 +72,7 @@ class Ledger:
     record: Record = field(default_factory=Record)  # of the scout
     # Two sums whose ratio is the h of a usual row. It is the unit of the evidence.
     usual_h: Floats = field(default_factory=lambda: np.zeros(2))
+    follows_scout: bool = True
 
     @classmethod
     def of(cls, counts: Floats, n_terms: int, n_rows: int, prior: float) -> "Ledger":
@@ -105,12 +106,10 @@ class Ledger:
         scores: Floats,
         rows: Rows,
         loss: Loss,
-        share: float | None = None,
     ) -> Floats:
         """The change that these rows make to the weights `used`. The rows are in random order.
 
         terms: whose members are positions in `used`. scores: (outputs, rows), before the change.
-        share: if given, the weights ignore their evidence, and go this far towards the scout.
         """
         evidence = self.evidence[used]
         lead = self.lead[used]
@@ -134,11 +133,9 @@ class Ledger:
             new_rows = evidence - old_evidence
 
             # The more doubt there is about the past, the further the weights follow the scout.
-            if share is None:
+            if self.follows_scout:
                 for_scout = self.record.doubt(CHANGE) * self.n_terms * new_rows
                 step += for_scout / (for_scout + old_evidence) * (lead - step)
-            else:
-                step = (1 - (1 - share) ** (len(part) / len(rows))) * lead
             change += step
             lead -= step
 

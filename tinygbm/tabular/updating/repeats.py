@@ -102,9 +102,14 @@ def _columns(rows: Rows) -> Any:
 
 
 def _rounded_bits(numbers: Any) -> Ints:
-    """Without their last 12 bits, which a trip through a text file may change."""
-    plain = np.where(np.isnan(numbers), np.nan, numbers.astype(np.float64) + 0.0)  # −0 becomes 0
-    return (plain.view(np.uint64) + np.uint64(2**11)) >> np.uint64(12)
+    """As float32, so that a trip through that type or through a text file changes nothing.
+
+    Whole numbers stay exact, since they may be ids or times.
+    """
+    numbers = numbers.astype(np.float64)
+    with np.errstate(over="ignore"):
+        rounded = np.where(numbers == np.rint(numbers), numbers, numbers.astype(np.float32))
+    return np.where(np.isnan(numbers), np.nan, rounded + 0.0).view(np.uint64)  # −0 becomes 0
 
 
 def _mixed(bits: Ints) -> Ints:

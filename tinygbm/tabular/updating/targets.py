@@ -21,7 +21,7 @@ FEWEST_KEPT = 30  # of which we can say what is usual
 CERTAIN = 20.0  # a suspicion of this size is odds of about 500 million to one
 DOUBTFUL = 6.0  # 400 to one. From here on, the rows that show the symptom are not learnt
 FACTOR = 5.0  # by which a target must be too large or too small
-N_SYMPTOMS = 4
+N_SYMPTOMS = 5
 
 
 class Symptom(NamedTuple):
@@ -74,10 +74,11 @@ class UsualTargets:
         """predicted: each row's number, or its probabilities as (rows, classes)."""
         found = [self._stuck(rows, predicted, classes)]
         if not rows.n_classes:
-            found += [self._wild(rows, predicted), *self._of_other_size(rows.y, predicted)]
+            found += [self._filled_in(rows.y), self._wild(rows, predicted)]
+            found += self._of_other_size(rows.y, predicted)
         carried = self.carried.copy()
         if _commonest(rows.y) != self.last:  # if it is stuck now, then at another value
-            carried[0] = 0
+            carried[:2] = 0
         pairs = zip(carried, found, strict=False)
         return [symptom._replace(suspicion=old + symptom.suspicion) for old, symptom in pairs]
 
@@ -89,8 +90,8 @@ class UsualTargets:
             expected = predicted[:, int(value)]
             shown = classes.tolist()[int(value)]
         else:
-            spread = np.std(self.sample if len(self.sample) else predicted)
-            expected = 1.0 * (np.abs(predicted - value) <= spread / 2)
+            usual_distance = np.abs((self.sample if len(self.sample) else predicted) - value).mean()
+            expected = 1.0 * (np.abs(predicted - value) <= usual_distance / 5)
             shown = value
         # Neighbouring rows are often alike, so no row is taken for a great surprise.
         usual = np.maximum(expected, usual_share).clip(0.65, 1 - 1e-6)
@@ -100,6 +101,19 @@ class UsualTargets:
             _suspicion(is_value, usual, if_broken=1 - (1 - usual) / 10_000),
             f"the target is {shown!r} in {is_value.sum():,} of its {len(rows):,} rows, "
             "which is far more often than usual",
+        )
+
+    def _filled_in(self, y: Floats) -> Symptom:
+        """Targets that seldom repeat now share an odd value, as when gaps are filled with 0."""
+        value = _commonest(y)
+        seldom_repeat = len(np.unique(self.sample)) > max(len(self.sample) / 10, FEWEST_KEPT)
+        is_odd = value in (0, -1) or np.count_nonzero(np.unique(y, return_counts=True)[1] > 1) == 1
+        is_filler = (y == value) & seldom_repeat & is_odd & (not self.low <= value <= self.high)
+        return Symptom(
+            is_filler,
+            _suspicion(is_filler, usual=0.001, if_broken=0.1),
+            f"{is_filler.sum():,} of its {len(y):,} targets are exactly {value:g}, which is far "
+            "more often than usual. Does that stand for a missing target?",
         )
 
     def _wild(self, rows: Rows, predicted: Floats) -> Symptom:

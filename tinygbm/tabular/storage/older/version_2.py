@@ -66,7 +66,7 @@ def _memory(models: list[State]) -> State:
         "n_measured": 0,
         "targets": np.empty(0),
         "low_high_last": np.array([np.inf, -np.inf, np.nan]),
-        "suspicion": np.zeros(4),
+        "suspicion": np.zeros(5),
         "in_time_order": False,
         "time_feature": None,
         "scores": np.stack(scores, axis=1),
