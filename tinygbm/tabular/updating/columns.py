@@ -22,6 +22,7 @@ from tinygbm.tabular.rows import Field, Rows
 from tinygbm.tabular.trend import Trend
 
 MOST_ROWS = 500  # that are predicted again
+MOST = 0.75  # of the cells. A new unit moves them all, while drift may move only some kinds of row
 RELIANCE = 0.05  # the share of the predictions' variance that a column must move
 BETTER = 0.9  # as a share of the squared error
 FILLERS = {*GAPS, "unknown", "missing", "0", "-1"}  # which a failed feed may send for every row
@@ -76,6 +77,7 @@ def _of_number(rows: Rows, j: int, usual: Usual, predict: Predict, moves_on: boo
     values, counts = np.unique(cells, return_counts=True)
     commonest = values[counts.argmax()]
     is_stuck = is_far_more(counts.max() / len(rows), usual.repeats, len(rows))
+    share_far = are_far(cells, usual).mean()
 
     def with_values(*new: float) -> Rows:
         numbers = rows.numbers.copy()
@@ -88,7 +90,7 @@ def _of_number(rows: Rows, j: int, usual: Usual, predict: Predict, moves_on: boo
         return None
     elif is_stuck:
         cause, is_blank = f"is stuck at {commonest:g}", commonest == 0 and usual.repeats < 0.02
-    elif is_far_more(are_far(cells, usual).mean(), 0.0, len(rows)):
+    elif share_far > MOST and is_far_more(share_far, 0.0, len(rows)):
         cause, is_blank = "is far outside its usual range. Has its unit changed?", False
     else:
         return None
