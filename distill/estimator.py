@@ -29,6 +29,7 @@ from tinygbm.tabular.estimator.tasks import Classifier, Regressor
 from tinygbm.tabular.estimator.update import Undo
 from tinygbm.tabular.holdout import Split
 from tinygbm.tabular.options import check_options, choice, option, values_of
+from tinygbm.tabular.parts import part_rows_option
 from tinygbm.tabular.refit import fit_and_refit
 from tinygbm.tabular.rows import Rows
 from tinygbm.tabular.run import Run
@@ -64,6 +65,7 @@ class DeepGBM(DeepGBMParameters, NetworkEstimator):
         about="An unfitted GBDT, whose trees GBDT2NN learns to imitate. Only its tree "
         "parameters count. `None` is a GBDT at its defaults.",
     )
+    part_rows: int | None = part_rows_option()
 
     model_class = DeepGBMModel
     model_per_class = False
@@ -89,6 +91,9 @@ class DeepGBM(DeepGBMParameters, NetworkEstimator):
             teacher=teacher.settings(split),
             make_catnn=None if self.variant == "gbdt2nn" else catnn,
         )
+
+    def rows_in_a_part(self) -> int | None:
+        return self.part_rows
 
     def update_model(self, model: DeepGBMModel, rows: Rows) -> None:
         rng = online_rng(model, self.seed())

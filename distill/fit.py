@@ -12,6 +12,7 @@ Together the students are GBDT2NN. Beside them stands CatNN, a network on the ca
 
 import copy
 import math
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
@@ -56,7 +57,8 @@ def fit_deepgbm(
     columns = settings.catnn_columns(train, run.rng)
 
     # 1. Train a GBDT, with random numbers of its own. x is the matrix of features that it saw.
-    teacher, x = fit_gbdt(train, valid, settings.teacher, run.fork("teacher"))
+    trees = fit_gbdt(train, valid, settings.teacher, run.fork("teacher"))
+    teacher, x = trees
 
     # 2. Deal its trees into groups 𝕋, each with the features 𝕀^𝕋 that it uses most.
     groups = group_trees(
@@ -89,14 +91,23 @@ def fit_deepgbm(
     if settings.fixed_readout:  # as in the authors' code
         emphasis = authors.emphasis_by_readout(gbdt2nn)
 
-    trainer = Trainer(model, real, valid, settings, run, settings.largest_batch)
+    trainer = Trainer(model, real, valid, settings, run, settings.largest_batch, whole=train.whole)
     for epoch in trainer.epochs("network"):
         beta = beta_at(
             epoch, settings.beta, settings.beta_decay, settings.beta_decay_epochs, settings.min_beta
         )
-        data = real if made_up is None else made_up.with_real_rows(beta / settings.beta, run.rng)
+        if train.whole and trees.x_of_part:  # our addition: on a large table, an epoch is one part
+            real = batch_of_part(model, train.whole.in_turn(epoch), trees.x_of_part)
+        data = real if made_up is None else made_up.after(real, beta / settings.beta, run.rng)
         trainer.train_epoch(OfflineLoss(network, scale.loss, beta, emphasis), data)
+        del data
     return model
+
+
+def batch_of_part(model: DeepGBMModel, rows: Rows, x_of: Callable[[Rows], Floats]) -> OfflineBatch:
+    x = x_of(rows)
+    y = model.scale.targets(rows)
+    return OfflineBatch(model.inputs_from(x, rows), y, model.scale.weights(rows), model.G(x))
 
 
 class Embedded(NamedTuple):

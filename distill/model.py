@@ -7,7 +7,7 @@ import numpy as np
 
 from distill.deepgbm import DeepGBMInput, DeepGBMNetwork
 from distill.groups import Group
-from distill.leaf_embedding import LeafEmbedding
+from distill.leaf_embedding import LeafEmbedding, embed_rows
 from nn.dense import score_shape
 from nn.training.model import NetworkModel
 from tinygbm.categories.running import RunningStatistics
@@ -76,6 +76,14 @@ class DeepGBMModel(NetworkModel):
         """What the trees say, in the network's units and in the shape of its scores."""
         scores = self.scale.to_network(self.teacher.forest.scores(x))
         return scores.T.reshape(score_shape(len(x), len(scores)))
+
+    def G(self, x: Floats) -> Floats:
+        """The leaf embeddings, which take the trees: (rows, groups, dim)."""
+        by_group = []
+        for group, leaf_embedding in zip(self.groups, self.leaf_embeddings, strict=True):
+            trees = self.teacher.forest.of_rounds(group.trees)
+            by_group.append(embed_rows(leaf_embedding, trees, x))
+        return np.stack(by_group, axis=1)
 
     def add_to_statistics(self, rows: Rows, max_ids: float) -> None:
         """Let the categories' mean targets and counts take these rows in."""

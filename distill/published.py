@@ -99,6 +99,7 @@ def _training(column: Column) -> dict[str, Any]:
         "id_prior": 0.0,
         "average_weights": False,
         "refit": False,
+        "part_rows": None,
     }
 
 

@@ -25,6 +25,7 @@ MADE_UP_FOR_EACH = 20  # real row, on a small table
 USUAL_MADE_UP = 30_000
 USUAL_MIN_BETA = 0.25
 MANY_ROWS = 50_000
+BATCH_OF_A_PART = 1024
 
 
 @dataclass(kw_only=True, eq=False)
@@ -68,6 +69,8 @@ class DeepGBMSettings(DeepGBMParameters):
         if self.largest_batch is None:
             # Small batches learn more from each row, and large ones take less time.
             settled.largest_batch = 256 if len(train) < MANY_ROWS else train.order.largest_batch
+            if train.whole is not None:
+                settled.largest_batch = BATCH_OF_A_PART
         return settled
 
     def for_refit(self, first: DeepGBMModel, split: Split[Rows], run: Run) -> "DeepGBMSettings":

@@ -135,7 +135,7 @@ def to_bins(X: Floats, edges: Floats) -> Ints:
     bins = np.empty((n_features, n_rows), np.uint8)
     chunk_rows = CHUNK_CELLS // (n_features + 1) + 1
     for first_row in range(0, n_rows, chunk_rows):
-        chunk = np.array(X[first_row : first_row + chunk_rows], np.float64, order="C")
+        chunk = np.array(X[first_row : first_row + chunk_rows].T, np.float64, order="C")
         _bin_chunk(thread_count(), chunk, edges, bins, first_row)
     return bins
 
@@ -162,11 +162,22 @@ def bin_of(x: float, edges: Floats) -> int:
 def _bin_chunk(
     thread: int, n_threads: int, chunk: Floats, edges: Floats, bins: Ints, first_row: int
 ) -> None:
-    """Write the bins of a chunk, (rows, features), to the columns of `bins` from `first_row` on."""
-    start, stop = share(len(chunk), thread, n_threads)
+    """Write the bins of a chunk, (features, rows), to the columns of `bins` from `first_row` on.
+
+    This is `bin_of` with its loops swapped. A search's steps must wait for each other, but those of
+    different rows need not, so the processor takes several at once.
+    """
+    start, stop = share(chunk.shape[1], thread, n_threads)
+    below = np.empty(stop - start, np.uint64)
     for feature in range(len(edges)):
-        values = chunk[start:stop, feature]
+        values = chunk[feature, start:stop]
         feature_edges = edges[feature]
+        below[:] = 0
+        for step in (128, 64, 32, 16, 8, 4, 2, 1):
+            if feature_edges[step] < np.inf:  # or else the feature has fewer bins than this
+                for row in range(len(values)):
+                    further = below[row] + np.uint64(step)
+                    below[row] = further if feature_edges[further] < values[row] else below[row]
         out = bins[feature, first_row + start :]
         for row in range(len(values)):
-            out[row] = bin_of(values[row], feature_edges)
+            out[row] = MISSING if np.isnan(values[row]) else below[row] + np.uint64(1)

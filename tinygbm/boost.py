@@ -14,10 +14,11 @@ each.
 
 import math
 from dataclasses import replace
+from itertools import islice
 
 import numpy as np
 
-from tinygbm.bin import bin_for_training, fit_bins, to_bins
+from tinygbm.bin import bin_for_training, fit_bins
 from tinygbm.departures.shared_splits import blend, with_own_values
 from tinygbm.grow import Grower
 from tinygbm.leaves import refit_leaves
@@ -25,7 +26,6 @@ from tinygbm.losses import Loss, LossOnRows
 from tinygbm.predict import Forest, add_tree
 from tinygbm.runtime import Floats, Ints, Records
 from tinygbm.settings import GBDTSettings
-from tinygbm.tabular.eval_metric import EvalMetric
 from tinygbm.tabular.rows import Rows
 from tinygbm.tabular.run import Run
 
@@ -36,19 +36,23 @@ MAX_LOG_STEP = 2.0  # see `shrink`
 
 def boost(train: Rows, valid: Rows | None, settings: GBDTSettings, run: Run) -> Forest:
     """Grow the trees, on rows whose features are all numbers."""
-    edges = fit_bins(train.numbers, settings.max_bin, run.rng)
-    grower = new_grower(train, edges, settings)
-
     loss = settings.loss_for(train)
-    train_loss = LossOnRows(loss, train)
     start = np.atleast_1d(loss.starting_score(train.y_by_output, train.weights)).astype(np.float64)
-    scores = np.repeat(start[:, None], len(train), axis=1)  # (outputs, rows)
-    validation = None if valid is None else Validation(valid, edges, start, loss)
+    edges = fit_bins(train.numbers, settings.max_bin, run.rng)
 
-    trees = []
+    n_held = 1 if train.whole is None else train.whole.n_held
+    parts = [Scored(rows, edges, start, loss) for rows in islice(train.parts(), n_held)]
+    validation = None if valid is None else Scored(valid, edges, start, loss)
+    grower = new_grower(train, parts, settings)
+
+    trees: list[Records] = []
     with run.stage("trees", settings.n_estimators, settings.early_stopping_rounds) as rounds:
-        for _ in rounds:
-            gradients = train_loss.derivatives(scores)  # g and h: (outputs, rows, 2)
+        for number in rounds:
+            # A table is one part, unless it is large. Then the parts take turns: our addition.
+            part = parts[number % len(parts)]
+            part.catch_up(trees)
+            grower.bins = part.bins
+            gradients = part.loss.derivatives(part.scores)  # g and h: (outputs, rows, 2)
 
             shape = None
             if settings.shared_splits:  # our addition: one search for all the classes
@@ -60,28 +64,59 @@ def boost(train: Rows, valid: Rows | None, settings: GBDTSettings, run: Run) -> 
                 else:
                     tree = with_own_values(shape, grower, own_gradients)
                 if loss.refits_leaves:  # Newton's step does not suit a loss such as a quantile's
-                    refit_leaves(tree, grower, train_loss, scores)
+                    refit_leaves(tree, grower, part.loss, part.scores)
                 shrink(tree, settings.learning_rate, loss)
                 trees.append(tree)
-
-                grower.add_to(scores[output], tree)
-                if validation is not None:
-                    add_tree(tree, validation.bins, validation.scores[output])
+                grower.add_to(part.scores[output], tree)
+            part.n_trees = len(trees)
 
             if validation is None:
-                rounds.record(train_loss.mean(scores))
+                rounds.record(part.mean_loss())
             else:
-                rounds.record(train_loss.mean(scores), *validation.loss_and_metric(run.metric))
+                validation.catch_up(trees)
+                rounds.record(
+                    part.mean_loss(), validation.mean_loss(), score(valid, validation, run)
+                )
 
     if settings.early_stopping_rounds is not None:  # the rounds after the best one are dropped
         trees = trees[: rounds.best_step * len(start)]
-    return Forest.of(edges, trees, start)
+    forest = Forest.of(edges, trees, start)
+    if train.whole is not None:  # each row of a part stands for several
+        forest.nodes["count"] *= train.whole.n_parts
+    return forest
 
 
-def new_grower(train: Rows, edges: Floats, settings: GBDTSettings) -> Grower:
-    n_features = train.numbers.shape[1]
-    settings.require_room(len(train), n_features)
-    bins = bin_for_training(train.numbers, edges)
+class Scored:
+    """Some rows as bins, and their scores under the first `n_trees` trees: (outputs, rows)."""
+
+    def __init__(self, rows: Rows, edges: Floats, start: Floats, loss: Loss) -> None:
+        self.bins = bin_for_training(rows.numbers, edges)
+        self.loss = LossOnRows(loss, rows)
+        self.scores = np.repeat(start[:, None], len(rows), axis=1)
+        self.n_trees = 0
+
+    def catch_up(self, trees: list[Records]) -> None:
+        """Add those of the trees that the scores lack."""
+        n_outputs = len(self.scores)
+        for t in range(self.n_trees, len(trees)):
+            add_tree(trees[t], self.bins.by_feature, self.scores[t % n_outputs])
+        self.n_trees = len(trees)
+
+    def mean_loss(self) -> float:
+        return self.loss.mean(self.scores)
+
+
+def score(rows: Rows | None, scored: Scored, run: Run) -> float:
+    """What a user's `eval_metric` says. With none, that is NaN."""
+    if rows is None or run.metric is None:
+        return math.nan
+    return run.metric.of_scores(rows, scored.scores, scored.loss.loss.link)
+
+
+def new_grower(train: Rows, parts: list[Scored], settings: GBDTSettings) -> Grower:
+    bins = max((part.bins for part in parts), key=lambda bins: len(bins.by_row))
+    n_rows, n_features = bins.by_row.shape
+    settings.require_room(n_rows, n_features)
     features_per_tree = _count(n_features, settings.colsample_bytree)
     rules = settings.rules_in_weights_of(train)
     return Grower(bins, rules, features_per_tree, settings.directions(train))
@@ -105,24 +140,6 @@ def shrink(tree: Records, learning_rate: float, loss: Loss) -> None:
         # Where the prediction e^raw is tiny, so is h, and the step −Σg/Σh is so long it overflows.
         tree["value"] = tree["value"].clip(-MAX_LOG_STEP, MAX_LOG_STEP)
     tree["value"] *= learning_rate
-
-
-class Validation:
-    """The validation rows, and their scores under the trees so far: (outputs, rows)."""
-
-    def __init__(self, rows: Rows, edges: Floats, start: Floats, loss: Loss) -> None:
-        self.rows = rows
-        self.bins = to_bins(rows.numbers, edges)
-        self.scores = np.repeat(start[:, None], len(rows), axis=1)
-        self.link = loss.link
-        self.loss = LossOnRows(loss, rows)
-
-    def loss_and_metric(self, metric: EvalMetric | None) -> tuple[float, float]:
-        """The mean loss, and what a user's `eval_metric` says. With none, that is NaN."""
-        loss = self.loss.mean(self.scores)
-        if metric is None:
-            return loss, math.nan
-        return loss, metric.of_scores(self.rows, self.scores, self.link)
 
 
 def hasty_loss(train: Rows, valid: Rows, settings: GBDTSettings, run: Run) -> float:

@@ -13,6 +13,7 @@ from tinygbm.boost import boost
 from tinygbm.categories.encodings import encode_training
 from tinygbm.categories.keys import NO_COMBINATIONS
 from tinygbm.categories.search import choose_combinations, choose_encodings
+from tinygbm.categories.sums import PartEncoder
 from tinygbm.departures.balance import NEED_BALANCE, balancing_step
 from tinygbm.departures.pair_search import choose_pairs
 from tinygbm.departures.pairs import with_pairs
@@ -37,7 +38,14 @@ def fit_gbdt(train: Rows, valid: Rows | None, settings: GBDTSettings, run: Run) 
     # A tree asks "is x ≤ t?", so each category is replaced by numbers, such as its mean target.
     # The training rows are encoded here and never again. `encoder` is for new rows: it would
     # show a training row a mean that includes that row's own target.
-    encoder, x = encode_training(train, combinations, settings.encodings, run.rng)
+    x_of_part = None
+    if train.whole is None:
+        encoder, x = encode_training(train, combinations, settings.encodings, run.rng)
+    else:  # our addition: on a large table, `train` is a sample that leads to the other rows
+        for_parts = PartEncoder.of(train, combinations, settings.encodings)
+        encoder = for_parts.encoder
+        x_of_part = for_parts.transform
+        x = x_of_part(train)
 
     if settings.n_pairs > 0:  # our addition: sums and differences of two numbers, as features
         encoder.pairs = choose_pairs(train, x, valid, encoder, settings, run)
@@ -45,9 +53,11 @@ def fit_gbdt(train: Rows, valid: Rows | None, settings: GBDTSettings, run: Run) 
 
     encoded_train = train.encoded_as(x)
     encoded_valid = None if valid is None else encoder.encode(valid)
-    if train.time is not None:  # our addition: the time may mislead the trees
+    if train.time_feature is not None:  # our addition: the time may mislead the trees
         x = with_or_without_time(encoded_train, encoded_valid, settings, run)
         encoded_train = train.encoded_as(x)
+    if train.whole and x_of_part:
+        encoded_train.whole = train.whole.changed(lambda part: part.encoded_as(x_of_part(part)))
     forest = boost(encoded_train, encoded_valid, settings, run)
 
     step = 0.0
@@ -60,4 +70,4 @@ def fit_gbdt(train: Rows, valid: Rows | None, settings: GBDTSettings, run: Run) 
     model = TreeModel(
         encoder, forest, link, settings.learning_rate, step=step, mean_weight=mean_weight
     )
-    return GBDTFit(model, x)
+    return GBDTFit(model, x, x_of_part)

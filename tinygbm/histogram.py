@@ -76,24 +76,36 @@ def add_close_rows(
 ) -> None:
     """Add rows to a histogram, for a node that has a large part of all rows.
 
-    It takes two features at a time, so that their histograms stay in the processor's fastest cache.
-    It takes the rows in blocks, so that their gradients are still cached for the next two.
+    It takes four features at a time. Their histograms just fit in the processor's fastest cache,
+    and each row's g and h are fetched once for all four. It takes the rows in blocks, so that their
+    gradients are still cached for the next four.
     by_feature: (all features, all rows). cells: (len(features) · 256, 4).
     """
-    unwanted = np.zeros((N_BINS, CELL_SIZE))  # takes the second histogram of a feature left alone
+    unwanted = np.zeros((N_BINS, CELL_SIZE))
     for start in range(0, len(rows), BLOCK_ROWS):
-        for k in range(0, len(features), 2):
-            is_alone = k + 1 == len(features)
-            first_bins = by_feature[features[k]]
-            first_cells = cells[k * N_BINS :]
-            second_bins = first_bins if is_alone else by_feature[features[k + 1]]
-            second_cells = unwanted if is_alone else cells[(k + 1) * N_BINS :]
+        for k in range(0, len(features), 4):
+            bins_0, cells_0 = _bins_and_cells(by_feature, features, cells, k, unwanted)
+            bins_1, cells_1 = _bins_and_cells(by_feature, features, cells, k + 1, unwanted)
+            bins_2, cells_2 = _bins_and_cells(by_feature, features, cells, k + 2, unwanted)
+            bins_3, cells_3 = _bins_and_cells(by_feature, features, cells, k + 3, unwanted)
             for row in rows[start : start + BLOCK_ROWS]:
                 g = np.float64(gradients[row, G])
                 h = np.float64(gradients[row, H])
                 sums = (g, h, 1.0, 0.0)
-                add_to_row(first_cells, first_bins[row], sums)
-                add_to_row(second_cells, second_bins[row], sums)
+                add_to_row(cells_0, bins_0[row], sums)
+                add_to_row(cells_1, bins_1[row], sums)
+                add_to_row(cells_2, bins_2[row], sums)
+                add_to_row(cells_3, bins_3[row], sums)
+
+
+@kernel
+def _bins_and_cells(
+    by_feature: Ints, features: Ints, cells: Floats, k: int, unwanted: Floats
+) -> tuple[Ints, Floats]:
+    """Those of features[k]. If the last four are not complete, the spare sums go to `unwanted`."""
+    if k < len(features):
+        return by_feature[features[k]], cells[k * N_BINS :]
+    return by_feature[features[-1]], unwanted
 
 
 @kernel

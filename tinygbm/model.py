@@ -1,7 +1,8 @@
 """A fitted GBDT."""
 
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
-from typing import NamedTuple
+from typing import Any
 
 from tinygbm.categories.encodings import Encoder
 from tinygbm.categories.running import RunningStatistics
@@ -54,11 +55,16 @@ class TreeModel:
         return 0.0
 
 
-class GBDTFit(NamedTuple):
-    """What `fit_gbdt` returns."""
+@dataclass
+class GBDTFit:
+    """What `fit_gbdt` returns. It can be unpacked, as in `model, x = fit_gbdt(…)`."""
 
     model: TreeModel
     x: Floats  # the training rows exactly as the trees saw them: (rows, features)
+    x_of_part: Callable[[Rows], Floats] | None = None  # on a large table, the same for any part
+
+    def __iter__(self) -> Iterator[Any]:
+        return iter((self.model, self.x))
 
     def scores(self, rows: Rows) -> Floats:
         return self.model.scores(rows)

@@ -82,7 +82,12 @@ class GBDTParameters:
     )
 
     # One tree
-    num_leaves: int = whole(31, 2, 2**15, about="The most leaves in a tree, up to 32,768.")
+    num_leaves: int | Auto = whole(
+        None,
+        2,
+        2**15,
+        about="The most leaves in a tree, up to 32,768. `None` is 31, or 63 on a table in parts.",
+    )
     max_depth: int | None = whole(
         None,
         -1,
@@ -112,11 +117,11 @@ class GBDTParameters:
     )
 
     # What we add. See `categories` and `departures`
-    n_combinations: int = whole(
-        16,
+    n_combinations: int | Auto = whole(
+        None,
         0,
         about="The most combinations of columns to add as further categories. 0 turns the "
-        "search for them off.",
+        "search for them off. `None` is 16, or 4 on a table in parts.",
     )
     n_thresholds: int | Auto = whole(
         None,

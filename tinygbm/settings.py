@@ -87,6 +87,7 @@ class GBDTSettings(GBDTParameters):
         settled.rules = self.rules or self._rules_for(train, open_ended)
         wants_pairs = open_ended and (train.order.adds_pairs or not train.has_categories)
         settled.n_pairs = _given(self.n_pairs, 12 if wants_pairs else 0)
+        settled.n_combinations = _given(self.n_combinations, 16 if train.whole is None else 4)
         has_many_classes = train.n_classes > FEW_CLASSES
         is_wanted = _given(self.shared_splits, open_ended and has_many_classes)
         settled.shared_splits = is_wanted and train.n_outputs > 1
@@ -130,7 +131,7 @@ class GBDTSettings(GBDTParameters):
         # λ competes with h. With many classes most probabilities are near 0, and so are their h.
         usual_lambda = 1.0 if train.n_outputs > 1 else 5.0
         return Rules(
-            num_leaves=self.num_leaves,
+            num_leaves=self.num_leaves or (31 if train.whole is None else 63),
             max_depth=self.max_depth or -1,
             min_child_samples=max(min_child_samples, 1),
             min_child_weight=self.min_child_weight,
@@ -141,7 +142,7 @@ class GBDTSettings(GBDTParameters):
 
     def _usual_rate(self, train: Rows) -> float:
         """Larger tables take longer steps, to keep their time down. So do fits of few rounds."""
-        for_these_rows = max(0.03 * math.sqrt(len(train) / 50_000), 0.015)
+        for_these_rows = max(0.03 * math.sqrt(train.n_in_all / 50_000), 0.015)
         if self.rules.n_thresholds > 0:  # such a tree fits the noise less, so more of it is taken
             for_these_rows = max(1.5 * for_these_rows, 0.0375)
         for_these_rounds = 6 / self.n_estimators

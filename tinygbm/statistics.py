@@ -17,10 +17,9 @@ from typing import NamedTuple
 import numpy as np
 
 from tinygbm.runtime import Floats, Ints, kernel
+from tinygbm.tabular.parts import N_FOLDS
 
 __all__ = ["N_FOLDS", "earlier_rows", "other_folds"]
-
-N_FOLDS = 10
 
 # Every group starts with this many rows of the overall mean, so that a rare one stays near it.
 PRIOR_ROWS = 5.0

@@ -109,8 +109,10 @@ def fit_baseline(
     )
     model = NetworkModel(network=Offset(network), scale=scale, columns=columns)
 
-    trainer = Trainer(model, model.batch(train), valid, settings, run)
-    for _ in trainer.epochs(settings.architecture):
+    trainer = Trainer(model, model.batch(train), valid, settings, run, whole=train.whole)
+    for epoch in trainer.epochs(settings.architecture):
+        if train.whole is not None:  # on a large table, an epoch is one part
+            trainer.data = model.batch(train.whole.in_turn(epoch))
         trainer.train_epoch(MeanLoss(model.network, model.scale.loss))
     return model
 

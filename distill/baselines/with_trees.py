@@ -30,7 +30,7 @@ def fit_trees_with_catnn(
     settings = settings.for_rows(train, valid)
     scale = Scale.of(train, settings.loss)
     columns = settings.catnn_columns(train, run.rng)
-    teacher, x = fit_gbdt(train, valid, settings.teacher, run.fork("teacher"))
+    trees = fit_gbdt(train, valid, settings.teacher, run.fork("teacher"))
 
     catnn = settings.new_catnn(columns, scale.n_outputs, run.rng)
     network = DeepGBMNetwork(None, catnn, w2=settings.catnn_weight)
@@ -42,12 +42,18 @@ def fit_trees_with_catnn(
         network=network,
         scale=scale,
         columns=columns,
-        teacher=teacher,
+        teacher=trees.model,
         typical=train.random_cells(N_TYPICAL, run.rng),
     )
 
-    data = Batch(model.inputs_from(x, train), scale.targets(train), scale.weights(train))
-    trainer = Trainer(model, data, valid, settings, run, settings.largest_batch)
-    for _ in trainer.epochs("network"):
+    def data_of(rows: Rows, x: Floats) -> Batch:
+        return Batch(model.inputs_from(x, rows), scale.targets(rows), scale.weights(rows))
+
+    data = data_of(train, trees.x)
+    trainer = Trainer(model, data, valid, settings, run, settings.largest_batch, whole=train.whole)
+    for epoch in trainer.epochs("network"):
+        if train.whole and trees.x_of_part:  # on a large table, an epoch is one part
+            part = train.whole.in_turn(epoch)
+            trainer.data = data_of(part, trees.x_of_part(part))
         trainer.train_epoch(MeanLoss(network, scale.loss))
     return model

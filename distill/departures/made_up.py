@@ -17,11 +17,9 @@ prediction. It has no ids for CatNN, whose task is to add what the trees do not 
 import numpy as np
 
 from distill.deepgbm import DeepGBMInput, OfflineBatch
-from distill.leaf_embedding import embed_rows
 from distill.model import DeepGBMModel
 from nn import Bags
 from nn.layer import Random
-from nn.train import take
 from tinygbm.categories.encodings import Encoder
 from tinygbm.departures.pairs import with_pairs
 from tinygbm.runtime import Floats, Ints
@@ -35,45 +33,38 @@ class MadeUpRows:
     """A stock of made-up rows. Asking the trees is slow, so every epoch draws on the same stock."""
 
     def __init__(self, real: OfflineBatch, model: DeepGBMModel, n_rows: int, rng: Random) -> None:
-        self.n_real = len(real.y)
-        self.n_made_up = n_rows
-        self.all_rows = with_made_up_rows(real, model, n_rows, rng)
+        originals = rng.integers(len(real.y), size=n_rows)
+        self.x = make_up_features(real.x.features, originals, model.teacher.encoder, rng)
+        self.weight = real.weight[originals]
 
-    def with_real_rows(self, share: float, rng: Random) -> OfflineBatch:
-        """An epoch's data: the real rows, and a share of the made-up ones.
+        # Ask the trees.
+        self.y = model.scale.to_mean(model.teacher_scores(self.x))
+        self.G = model.G(self.x)
+
+    def after(self, real: OfflineBatch, share: float, rng: Random) -> OfflineBatch:
+        """An epoch's data: the real rows, and after them a share of the made-up ones.
 
         Those are the teacher's voice, so their share falls in step with β.
         """
-        n_rows = round(share * self.n_made_up)
-        if n_rows >= self.n_made_up:
-            return self.all_rows
-        chosen = self.n_real + rng.choice(self.n_made_up, n_rows, replace=False)
-        data: OfflineBatch = take(self.all_rows, np.concatenate([np.arange(self.n_real), chosen]))
-        return data
+        n_rows = min(round(share * len(self.y)), len(self.y))
+        chosen: Ints | slice = slice(None)
+        if n_rows < len(self.y):
+            chosen = rng.choice(len(self.y), n_rows, replace=False)
+        features = np.empty((len(real.y) + n_rows, self.x.shape[1]), real.x.features.dtype)
+        np.concatenate([real.x.features, self.x[chosen]], out=features)
+        return OfflineBatch(
+            x=DeepGBMInput(features, _with_empty_rows(real.x.bags, n_rows)),
+            y=np.concatenate([real.y, self.y[chosen]], dtype=np.float32),
+            weight=np.concatenate([real.weight, self.weight[chosen]]),
+            G=np.concatenate([real.G, self.G[chosen]]),
+        )
 
 
 def with_made_up_rows(
     real: OfflineBatch, model: DeepGBMModel, n_rows: int, rng: Random
 ) -> OfflineBatch:
     """The real rows, and after them `n_rows` that are freshly made up."""
-    if n_rows == 0:
-        return real
-    originals = rng.integers(len(real.y), size=n_rows)
-    x = make_up_features(real.x.features, originals, model.teacher.encoder, rng)
-
-    # Ask the trees.
-    y = model.scale.to_mean(model.teacher_scores(x))
-    G = []
-    for group, leaf_embedding in zip(model.groups, model.leaf_embeddings, strict=True):
-        G.append(embed_rows(leaf_embedding, model.teacher.forest.of_rounds(group.trees), x))
-
-    features = np.concatenate([real.x.features, x], dtype=real.x.features.dtype)
-    return OfflineBatch(
-        x=DeepGBMInput(features, _with_empty_rows(real.x.bags, n_rows)),
-        y=np.concatenate([real.y, y], dtype=np.float32),
-        weight=np.concatenate([real.weight, real.weight[originals]]),
-        G=np.concatenate([real.G, np.stack(G, axis=1)]),
-    )
+    return MadeUpRows(real, model, n_rows, rng).after(real, 1.0, rng) if n_rows else real
 
 
 def make_up_features(x: Floats, originals: Ints, encoder: Encoder, rng: Random) -> Floats:

@@ -11,7 +11,7 @@ from nn.train import WeightAverage, count_rows, get_weights, set_weights, train_
 from nn.training.model import NetworkModel
 from nn.training.settings import Training
 from tinygbm.runtime import Floats
-from tinygbm.tabular.rows import Rows
+from tinygbm.tabular.rows import Rows, Whole
 from tinygbm.tabular.run import Run, Stage
 
 FEWEST_STEPS = 64  # in an epoch, if the batch size is left to us
@@ -28,6 +28,7 @@ class Trainer:
 
     largest_batch: the limit of the batch size, if that is left to us.
     bias_prior: see `NetworkModel.prior`.
+    whole: a large table. Each epoch is then to be one of its parts, and each part gets a turn.
     """
 
     _stage: Stage
@@ -41,6 +42,7 @@ class Trainer:
         run: Run,
         largest_batch: int = 1024,
         bias_prior: float | None = None,
+        whole: Whole | None = None,
     ) -> None:
         self.model = model
         self.data = data
@@ -48,6 +50,7 @@ class Trainer:
         self.training = training
         self.run = run
         self.largest_batch = largest_batch
+        self.n_parts = 1 if whole is None else whole.n_parts
         self._valid_inputs = None if valid is None else model.inputs(valid)
         self._prior = model.prior(training.id_prior, bias_prior)
         self._best_weights = get_weights(model.network)
@@ -60,8 +63,17 @@ class Trainer:
 
         When they run out, the network gets its best weights back. A `break` skips that.
         """
-        with self.run.stage(name, self.training.epochs, self.training.patience) as self._stage:
-            yield from self._stage
+        most_epochs = max(self.training.epochs, self.n_parts)
+        with self.run.stage(name, most_epochs, self.training.patience) as self._stage:
+            self._stage.fewest_steps = self.n_parts
+            for epoch in self._stage:
+                if self.n_parts > 1:
+                    import os
+
+                    self.model.set_rates(
+                        self.training, factor=eval(os.environ.get("F", "(1+epoch)**-.5"))
+                    )
+                yield epoch
         set_weights(self.model.network, self._best_weights)
 
     def train_epoch(self, objective: Layer, data: Any = None) -> None:

@@ -33,7 +33,8 @@ class IdColumns:
         edges = fit_bins(rows.numbers, n_bins, rng) if n_bins else np.empty((0, N_BINS))
         n_fields = len(rows.fields) + len(edges)
         columns = cls(edges, [np.empty(0, np.int32) for _ in range(n_fields)])
-        columns.add(rows)
+        for part in rows.parts():
+            columns.add(part)
         return columns
 
     @classmethod

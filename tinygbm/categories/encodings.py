@@ -42,6 +42,7 @@ FEW_GROUPS = 8  # the most that get a feature each
 MOST_IDS = 254  # a feature has no more bins. Later groups share the 0 of the unseen ones
 PER_MILLION = 1e6
 FEW_ROWS = 64
+CHUNK_ROWS = 16_384
 ENCODED_CLASSES = 10  # a mean for each of many classes would make the matrix far too wide
 
 
@@ -69,10 +70,11 @@ def find_keys(known: Ints, keys: Ints) -> Ints:
 
     It is compiled, like the next, because for one row NumPy's calls would cost more than the work.
     """
-    groups = np.searchsorted(known, keys)
-    for i in range(len(keys)):
-        if groups[i] < len(known) and known[groups[i]] != keys[i]:
-            groups[i] = len(known)
+    groups = np.empty(len(keys), np.int64)
+    for i, key in enumerate(keys):
+        is_in_own_place = key < len(known) and known[key] == key  # as ids mostly are
+        group = np.int64(key) if is_in_own_place else np.searchsorted(known, key)
+        groups[i] = group if group < len(known) and known[group] == key else len(known)
     return groups
 
 
@@ -109,6 +111,8 @@ class Encoder:
 
     def transform(self, rows: Rows) -> Floats:
         """(rows, features)."""
+        if len(rows) > CHUNK_ROWS and self.lookups:
+            return in_chunks(self.transform, rows)
         with_keys = zip(self.lookups, self.keys(rows), strict=True)
         return self.assemble(rows, [lookup.of(keys) for lookup, keys in with_keys])
 
@@ -170,6 +174,18 @@ class Encoder:
         return sources
 
 
+def in_chunks(transform: Callable[[Rows], Floats], rows: Rows) -> Floats:
+    """`transform(rows)`. A chunk at a time, what it makes on the way stays small."""
+    x = np.empty((0, 0))
+    for start in range(0, len(rows), CHUNK_ROWS):
+        stop = min(start + CHUNK_ROWS, len(rows))
+        chunk = transform(rows.take(np.arange(start, stop)))
+        if start == 0:
+            x = np.empty((len(rows), chunk.shape[1]), order="F")
+        x[start:stop] = chunk
+    return x
+
+
 class Grouped(NamedTuple):
     """The training entries of one column or combination."""
 
@@ -208,12 +224,13 @@ def encode_training(
     for combination, keys in zip(single_fields + combinations.chosen, all_keys, strict=True):
         distinct, groups = np.unique(keys, return_inverse=True)
         grouped = Grouped(combination, distinct, groups, owners_of(combination, rows))
-        suitable = _suitable(encodings, grouped, rows)
+        suitable = suitable_encodings(encodings, grouped, rows)
         blocks = {name: _encode(grouped, name, rows, targets, past) for name in suitable}
-        lookups.append(_lookup(grouped, blocks))
+        lookups.append(lookup_of(grouped, blocks))
         of_entries = [block.of_entries for block in blocks.values()]
         training_blocks.append(np.concatenate([np.empty((0, len(keys))), *of_entries]))
-        group_weights.append(_weights_of_groups(grouped, blocks, targets))
+        totals = np.bincount(groups, targets.weights[grouped.owners], len(distinct))
+        group_weights.append(weights_of_groups(totals, blocks))
 
     mean_weight = float(rows.weights.mean())
     evidence = Evidence(group_weights, len(rows), mean_weight, _level(y, rows), codes)
@@ -275,7 +292,7 @@ def owners_of(combination: Combination, rows: Rows) -> Ints:
     return np.arange(len(rows))  # no column of a combination is multi-valued
 
 
-def _suitable(encodings: Sequence[str], grouped: Grouped, rows: Rows) -> list[str]:
+def suitable_encodings(encodings: Sequence[str], grouped: Grouped, rows: Rows) -> list[str]:
     """Trees can ask for each of a few values by name. Means would only blur them."""
     if len(grouped.keys) == 0:  # the column is empty
         return []
@@ -373,19 +390,18 @@ def n_memories(names: list[str]) -> int:
     return len(MEMORIES) if any(name.startswith(MEMORIES[1:]) for name in names) else 1
 
 
-def _weights_of_groups(grouped: Grouped, blocks: dict[str, Block], targets: Targets) -> Floats:
-    """One entry of `Evidence.weights`."""
-    n_groups = len(grouped.keys)
+def weights_of_groups(totals: Floats, blocks: dict[str, Block]) -> Floats:
+    """One entry of `Evidence.weights`. totals: what all the rows of each group weigh."""
     memories = MEMORIES[: n_memories(list(blocks))]
-    weights = np.zeros((len(memories), n_groups + 1))
-    weights[0, :-1] = np.bincount(grouped.groups, targets.weights[grouped.owners], n_groups)
+    weights = np.zeros((len(memories), len(totals) + 1))
+    weights[0, :-1] = totals
     for k, memory in enumerate(memories):
         if memory in blocks:
             weights[k, :-1] = blocks[memory].weights
     return weights
 
 
-def _lookup(grouped: Grouped, blocks: dict[str, Block]) -> Lookup:
+def lookup_of(grouped: Grouped, blocks: dict[str, Block]) -> Lookup:
     names = []
     for encoding, block in blocks.items():
         n_features = len(block.of_groups)

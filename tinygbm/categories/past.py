@@ -18,11 +18,11 @@ import numpy as np
 
 from tinygbm.runtime import Floats, Ints, kernel
 from tinygbm.statistics import PRIOR_ROWS
+from tinygbm.tabular.order import MOST_HIDDEN
 from tinygbm.tabular.rows import Rows
 
 __all__ = ["rows_seen"]
 
-MOST_HIDDEN = 0.2
 GOLDEN_RATIO = (1 + 5**0.5) / 2  # the fractions of its multiples are spread evenly from 0 to 1
 
 # A mean may remember all of a category's rows, mainly its recent ones, or only its early ones.

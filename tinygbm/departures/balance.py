@@ -26,6 +26,8 @@ def balancing_step(
         errors = valid.y - forest.scores(valid.numbers)[0]
         return loss.starting_score(errors, valid.weights)  # their α-quantile
 
-    total = train.y @ train.weights
-    predicted_total = np.exp(forest.scores(train.numbers)[0]) @ train.weights
+    total = predicted_total = 0.0
+    for rows in train.parts():
+        total += rows.y @ rows.weights
+        predicted_total += np.exp(forest.scores(rows.numbers)[0]) @ rows.weights
     return float(np.log(total / predicted_total)) if total > 0 else 0.0

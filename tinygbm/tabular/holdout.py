@@ -46,13 +46,24 @@ def hold_out(
     Every class keeps a training row, and no group is parted. With `refit`, the split also holds all
     the rows together. With `at_random`, their order is ignored.
     """
+    is_held_out = are_held_out(rows, fraction, rng, refit, at_random)
+    if not is_held_out.any():
+        return Split(rows)
+    train = rows.take(np.flatnonzero(~is_held_out))
+    valid = rows.take(np.flatnonzero(is_held_out))
+    return Split(train, valid, rows if refit else None)
+
+
+def are_held_out(
+    rows: Rows, fraction: float, rng: np.random.Generator, refit: bool, at_random: bool
+) -> NDArray[np.bool_]:
+    is_held_out = np.zeros(len(rows), bool)
     n_valid = int(fraction * len(rows))
     if refit and fraction > 0:  # the held-out rows are not lost, so a small table can spare more
         n_valid = max(n_valid, min(len(rows) // 3, FAIR_VALIDATION_ROWS))
     if n_valid < MIN_VALIDATION_ROWS:
-        return Split(rows)
+        return is_held_out
 
-    is_held_out = np.zeros(len(rows), bool)
     takes_tail = rows.in_time_order and not at_random
     if rows.groups is not None:
         is_held_out = whole_groups(replace(rows, in_time_order=takes_tail), n_valid, rng)
@@ -67,12 +78,7 @@ def hold_out(
         if rows.groups is not None:
             must_train = np.isin(rows.groups, rows.groups[must_train])
         is_held_out &= ~must_train
-    if not is_held_out.any():
-        return Split(rows)
-
-    train = rows.take(np.flatnonzero(~is_held_out))
-    valid = rows.take(np.flatnonzero(is_held_out))
-    return Split(train, valid, rows if refit else None)
+    return is_held_out
 
 
 def _start_of_tail(rows: Rows, n_wanted: int) -> int:

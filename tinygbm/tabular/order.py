@@ -6,6 +6,8 @@ judged on the last rows, and a row's features are made from earlier rows only.
 
 from typing import NamedTuple
 
+MOST_HIDDEN = 0.2  # of the rows before it, a training row may not see this latest share
+
 
 class Order(NamedTuple):
     # How the trees read a category. If there are several ways, the validation rows choose.

@@ -1,7 +1,9 @@
 """A table once it is read: numbers in one matrix, and each categorical column as ids."""
 
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field, replace
 from typing import Any
+from weakref import WeakValueDictionary
 
 import numpy as np
 
@@ -11,6 +13,9 @@ from tinygbm.tabular.order import IN_TIME, SHUFFLED, Order
 Name = str | int  # of a column. The columns of an array are named by their positions
 UNSEEN = -1  # the id of a value that did not occur in training
 EMPTY = -1  # a free place of the hash table in `number_distinct`
+
+# Fields with one id to a row all have the same offsets. They share one array, to save memory.
+_steps: WeakValueDictionary[int, Ints] = WeakValueDictionary()
 
 
 @dataclass
@@ -29,7 +34,10 @@ class Field:
     @classmethod
     def of(cls, ids: Ints) -> "Field":
         """A field with one id to a row."""
-        return cls(ids.astype(np.int32, copy=False), np.arange(len(ids) + 1))
+        offsets = _steps.get(len(ids))
+        if offsets is None:
+            offsets = _steps[len(ids)] = np.arange(len(ids) + 1)
+        return cls(ids.astype(np.int32, copy=False), offsets)
 
     @property
     def sizes(self) -> Ints:
@@ -40,10 +48,12 @@ class Field:
     def owners(self) -> Ints:
         """The row to which each entry of `ids` belongs."""
         n_rows = len(self.offsets) - 1
-        return np.repeat(np.arange(n_rows), self.sizes)
+        return np.repeat(np.arange(n_rows), self.sizes) if self.multi_valued else np.arange(n_rows)
 
     def take(self, rows: Ints) -> "Field":
         """The same column for some of the rows."""
+        if not self.multi_valued:
+            return replace(Field.of(self.ids[rows]), name=self.name)
         old_starts = self.offsets[rows]
         sizes = self.offsets[rows + 1] - old_starts
         offsets = np.concatenate([[0], np.cumsum(sizes)])
@@ -52,6 +62,27 @@ class Field:
         distances = np.repeat(old_starts - offsets[:-1], sizes)
         old_entries = np.arange(offsets[-1]) + distances
         return replace(self, ids=self.ids[old_entries], offsets=offsets)
+
+
+@dataclass(frozen=True)
+class Whole:
+    """All the rows of a large table. See `parts`."""
+
+    n_rows: int
+    n_parts: int
+    part: "Callable[[int], Rows]"  # by its number
+    # Calls a function on all the rows, some at a time, and gives its results. That may happen on
+    # other machines. The rows are as they were read, whatever `changed` has done to the parts.
+    summarise: "Callable[[Callable[[Rows], Any]], Iterable[Any]]"
+    n_held: int  # how many parts may be in memory at once, as bins
+
+    def in_turn(self, step: int) -> "Rows":
+        """The part whose turn it is at this step. After the last, the first comes again."""
+        return self.part(step % self.n_parts)
+
+    def changed(self, change: "Callable[[Rows], Rows]") -> "Whole":
+        """The same, with one change made to each part as it is fetched."""
+        return replace(self, part=lambda k: change(self.part(k)))
 
 
 @dataclass
@@ -70,8 +101,24 @@ class Rows:
     time_feature: int | None = None  # the column of `numbers` that says so
     trend: Floats | None = None  # what has been taken off y. See `trend`
 
+    # Only on a large table. See `parts`.
+    whole: Whole | None = None  # of which these rows are a sample
+    fold: Ints | None = None  # each row's fold, or in time order its stretch
+    horizon: Ints | None = None  # a row's past is the folds below this one
+
     def __len__(self) -> int:
         return len(self.numbers)
+
+    @property
+    def n_in_all(self) -> int:
+        """How many rows the table has, of which these may be a sample."""
+        return len(self) if self.whole is None else self.whole.n_rows
+
+    def parts(self) -> "Iterator[Rows]":
+        """All the table's rows. Unless it is large, its one part is these rows."""
+        if self.whole is None:
+            return iter([self])
+        return map(self.whole.part, range(self.whole.n_parts))
 
     @property
     def n_columns(self) -> int:
@@ -122,6 +169,9 @@ class Rows:
             groups=None if self.groups is None else self.groups[rows],
             time=None if self.time is None else self.time[rows],
             trend=None if self.trend is None else self.trend[rows],
+            whole=None,
+            fold=None if self.fold is None else self.fold[rows],
+            horizon=None if self.horizon is None else self.horizon[rows],
         )
 
     @property
@@ -131,7 +181,7 @@ class Rows:
 
     def encoded_as(self, x: Floats) -> "Rows":
         """The same rows, with the matrix x in place of all their columns."""
-        return replace(self, numbers=x, fields=[])
+        return replace(self, numbers=x, fields=[], whole=None)
 
     def followed_by(self, later: "Rows") -> "Rows":
         """The cells of both, with no targets."""

@@ -38,6 +38,7 @@ class Stage:
         self.history = run.history
         self.metric = run.metric
         self.bar = bar
+        self.fewest_steps = 1  # no earlier one can be the best
         self.step = 0
         self.best_step = 0
         self.best_loss = math.inf
@@ -65,7 +66,10 @@ class Stage:
         if valid_loss is None:
             self.best_step = self.step
             valid_loss = math.nan
-        elif self.step == 1 or self._standing(valid_loss, valid_score) < self._best_standing:
+        elif (
+            self.step <= self.fewest_steps
+            or self._standing(valid_loss, valid_score) < self._best_standing
+        ):
             self.best_step = self.step
             self.best_loss = valid_loss
             self._best_standing = self._standing(valid_loss, valid_score)

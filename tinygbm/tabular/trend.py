@@ -58,7 +58,8 @@ class Trend:
         if not self.is_taken_off:
             return rows
         line = self.of_rows(rows)
-        return replace(rows, y=rows.y - line, trend=line)
+        whole = rows.whole and rows.whole.changed(self.taken_off)
+        return replace(rows, y=rows.y - line, trend=line, whole=whole)
 
     def reaching(self, rows: Rows) -> "Trend":
         """The same line, drawn on well past these later rows."""

@@ -18,6 +18,7 @@ from tinygbm.tabular.eval_metric import EvalMetric
 from tinygbm.tabular.holdout import Split, hold_out
 from tinygbm.tabular.metrics import usual_score
 from tinygbm.tabular.options import check_options
+from tinygbm.tabular.parts import in_parts, is_large
 from tinygbm.tabular.reading import target
 from tinygbm.tabular.reading.groups import find_copies
 from tinygbm.tabular.reading.labelled import Labelled
@@ -27,6 +28,7 @@ from tinygbm.tabular.reading.tables import Table
 from tinygbm.tabular.rows import Name, Rows
 from tinygbm.tabular.run import Run
 from tinygbm.tabular.storage import model_file
+from tinygbm.tabular.trend import Trend
 from tinygbm.tabular.updating.memory import Memory
 
 Self = TypeVar("Self", bound="Estimator")
@@ -39,6 +41,8 @@ class Estimator(Fitted):
     """
 
     model_per_class: ClassVar[bool] = True  # with over two classes, fit each against the rest
+    # Whether a table in parts is fitted twice, or else its held-out rows are learnt as an update.
+    refits_in_parts: ClassVar[bool] = True
 
     def fit_model(self, split: Split[Rows], run: Run) -> Model:
         """Call the family's plain training function, on rows that are already read."""
@@ -52,6 +56,10 @@ class Estimator(Fitted):
         """Whether to hold rows out."""
         return True
 
+    def rows_in_a_part(self) -> int | None:
+        """None if the family learns from a large table as it does from any other."""
+        return None
+
     def target_loss(self, rows: Rows) -> Loss:
         """What the model minimises on such rows."""
         return suitable_loss(None, rows)
@@ -61,6 +69,10 @@ class Estimator(Fitted):
 
     def prepare_for_updates(self, reader: FrameReader) -> None:
         """Before the reader has read any rows."""
+
+    def learn_held_out(self, model: Model, rows: Rows, trend: Trend | None) -> Trend | None:
+        """In place of a refit. Returns the trend as it is afterwards."""
+        raise NotImplementedError
 
     def first_memory(self, rows: Rows) -> Memory:
         """What an update will need to know of the training rows."""
@@ -116,13 +128,19 @@ class Estimator(Fitted):
 
         run = Run(self.seed(), self.verbose)
         run.watched = usual_score
-        if eval_set is None:
-            fraction = self.validation_fraction if holds_out else 0.0
-            split = hold_out(rows, fraction, run.rng, self.refit, self.validation == "random")
+        fraction = self.validation_fraction if holds_out else 0.0
+        at_random = self.validation == "random"
+        part_rows = self.rows_in_a_part()
+        if part_rows is not None and is_large(len(rows), part_rows):
+            split = in_parts(
+                rows, part_rows, fraction, run.rng, self.refit and self.refits_in_parts, at_random
+            )
         else:
+            split = hold_out(rows, fraction, run.rng, self.refit, at_random)
+        if eval_set is not None:
             with _naming_the_eval_set():
                 evaluated = Labelled.of(*eval_set).with_class_weights(classes, class_weights)
-                split = Split(rows, evaluated.read(reader, classes, 0, type(self).__name__))
+                split.valid = evaluated.read(reader, classes, 0, type(self).__name__)
 
         time_column = None
         if timeline is not None and rows.n_outputs == 1 and self.follows_trends_in(timeline.column):
@@ -134,10 +152,13 @@ class Estimator(Fitted):
         with threads(self.n_jobs), noting_compilation(run.shown):
             models = self._fit_models(foresight.split, classes, run)
             intervals = None if self.is_classifier else foresight.intervals(Run(run.rng))
+            trend = foresight.trend()
+            if self.refit and eval_set is None and split.valid and not split.refit:
+                trend = self.learn_held_out(models[0], split.valid, trend)
         memory = self.first_memory(rows)
         self.become_fitted(models, reader, classes, run.history)
         self.class_weights_ = class_weights
-        self.trend_ = foresight.trend()
+        self.trend_ = trend
         self.intervals_ = intervals
         self.memory_ = memory
         return self

@@ -34,7 +34,9 @@ class Fingerprints:
     def of(cls, rows: Rows, are_copies: Any = None) -> "Fingerprints":
         """Of the training rows. are_copies marks those that only repeat an earlier one."""
         kept = np.arange(len(rows)) if are_copies is None else np.flatnonzero(~are_copies)
-        return cls().after(rows, kept[-MOST_ROWS:])
+        return cls().after(
+            rows if len(kept) == len(rows) <= MOST_ROWS else rows.take(kept[-MOST_ROWS:])
+        )
 
     def are_repeats(self, rows: Rows) -> Any:
         """For each row, whether it was learnt before, or repeats one further up in the batch."""
@@ -50,9 +52,9 @@ class Fingerprints:
         lengths = np.bincount(stretch, is_known)[stretch]
         return is_known & (len(rows) * chance**lengths < FALSE_ALARMS)
 
-    def after(self, rows: Rows, which: Ints | slice = slice(None)) -> "Fingerprints":
+    def after(self, rows: Rows) -> "Fingerprints":
         """The same, once these rows are learnt."""
-        prints = fingerprints(rows)[which]
+        prints = fingerprints(rows)
         lists = list(self.lists)
         for part in np.array_split(prints, math.ceil(len(prints) / LONGEST_LIST)):
             # Joining lists of like lengths keeps them few, and moves each print only a few times.
