@@ -25,11 +25,11 @@ from tinygbm.explain.columns import BASELINE, ColumnView
 from tinygbm.model import TreeModel
 from tinygbm.runtime import Floats, threads
 from tinygbm.tabular.estimator.documenting import documented
+from tinygbm.tabular.estimator.large import LargeEstimator
 from tinygbm.tabular.estimator.tasks import Classifier, Regressor
 from tinygbm.tabular.estimator.update import Undo
 from tinygbm.tabular.holdout import Split
 from tinygbm.tabular.options import check_options, choice, option, values_of
-from tinygbm.tabular.parts import part_rows_option
 from tinygbm.tabular.refit import fit_and_refit
 from tinygbm.tabular.rows import Rows
 from tinygbm.tabular.run import Run
@@ -48,7 +48,7 @@ def _is_gbdt(value: Any) -> bool:
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
-class DeepGBM(DeepGBMParameters, NetworkEstimator):
+class DeepGBM(DeepGBMParameters, NetworkEstimator, LargeEstimator):
     """The sum of two networks: GBDT2NN, which imitates a GBDT, and CatNN, which embeds the ids."""
 
     variant: str = choice(
@@ -65,7 +65,6 @@ class DeepGBM(DeepGBMParameters, NetworkEstimator):
         about="An unfitted GBDT, whose trees GBDT2NN learns to imitate. Only its tree "
         "parameters count. `None` is a GBDT at its defaults.",
     )
-    part_rows: int | None = part_rows_option()
 
     model_class = DeepGBMModel
     model_per_class = False
@@ -91,9 +90,6 @@ class DeepGBM(DeepGBMParameters, NetworkEstimator):
             teacher=teacher.settings(split),
             make_catnn=None if self.variant == "gbdt2nn" else catnn,
         )
-
-    def rows_in_a_part(self) -> int | None:
-        return self.part_rows
 
     def update_model(self, model: DeepGBMModel, rows: Rows) -> None:
         rng = online_rng(model, self.seed())

@@ -16,8 +16,6 @@ from tinygbm.tabular.rows import Rows
 class NetworkEstimator(Training, OnlineEstimator):
     """Besides what every family gives, a family of networks gives `update_model`."""
 
-    refits_in_parts = False
-
     def undoing(self, model: Any, rows: Rows) -> list[Undo]:
         return [Checkpoint(model, rows).restore]
 

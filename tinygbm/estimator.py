@@ -16,11 +16,11 @@ from tinygbm.parameters import GBDTParameters
 from tinygbm.runtime import Floats, Ints, threads
 from tinygbm.storage import read_tree_model, tree_model_state
 from tinygbm.tabular.estimator.documenting import documented
+from tinygbm.tabular.estimator.large import LargeEstimator
 from tinygbm.tabular.estimator.tasks import Classifier, Regressor
-from tinygbm.tabular.estimator.update import OnlineEstimator, Undo
+from tinygbm.tabular.estimator.update import Undo
 from tinygbm.tabular.holdout import Split
 from tinygbm.tabular.options import check_options, like, values_of
-from tinygbm.tabular.parts import part_rows_option
 from tinygbm.tabular.reading.schema import FrameReader
 from tinygbm.tabular.reading.tables import Table, column_names, named_columns
 from tinygbm.tabular.refit import fit_and_refit
@@ -39,14 +39,14 @@ class ForUpdate(NamedTuple):
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
-class GBDT(GBDTParameters, OnlineEstimator):
+class GBDT(GBDTParameters, LargeEstimator):
     """Gradient-boosted decision trees on histograms."""
 
     category_encoding: str | Sequence[str] | None = like(GBDTSettings, "encodings")
-    part_rows: int | None = part_rows_option()
 
     model_class = TreeModel
     model_per_class = False
+    refits_in_parts = True
     alphas = None  # without this name, scikit-learn's checks take `alpha` for a penalty, and set it
 
     def fit_model(self, split: Split[Rows], run: Run) -> TreeModel:
@@ -87,9 +87,6 @@ class GBDT(GBDTParameters, OnlineEstimator):
 
     def wants_validation(self) -> bool:
         return self.early_stopping_rounds is not None
-
-    def rows_in_a_part(self) -> int | None:
-        return self.part_rows if self.wants_validation() else None
 
     def update_model(self, model: TreeModel, rows: Rows) -> None:
         update(model, rows, *self.for_update(rows), max_ids=self.max_ids)

@@ -21,10 +21,10 @@ from tinygbm.estimator import GBDT
 from tinygbm.model import TreeModel
 from tinygbm.runtime import Floats
 from tinygbm.tabular.estimator.documenting import documented
+from tinygbm.tabular.estimator.large import LargeEstimator
 from tinygbm.tabular.estimator.tasks import Classifier, Regressor
 from tinygbm.tabular.holdout import Split
 from tinygbm.tabular.options import values_of
-from tinygbm.tabular.parts import part_rows_option
 from tinygbm.tabular.refit import fit_and_refit
 from tinygbm.tabular.rows import Rows
 from tinygbm.tabular.run import Run
@@ -35,10 +35,8 @@ Self = TypeVar("Self", bound="CatNN")
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
-class CatNN(BaselineParameters, NetworkEstimator):
+class CatNN(BaselineParameters, NetworkEstimator, LargeEstimator):
     """A network that reads every column as ids, with no trees."""
-
-    part_rows: int | None = part_rows_option()
 
     model_class = NetworkModel
     model_per_class = False
@@ -52,9 +50,6 @@ class CatNN(BaselineParameters, NetworkEstimator):
 
     def fit_model(self, split: Split[Rows], run: Run) -> NetworkModel:
         return fit_and_refit(fit_baseline, split, self.settings(split), run)
-
-    def rows_in_a_part(self) -> int | None:
-        return self.part_rows
 
     def update_model(self, model: NetworkModel, rows: Rows) -> None:
         update_baseline(model, rows, self, online_rng(model, self.seed()))

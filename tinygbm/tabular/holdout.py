@@ -68,7 +68,7 @@ def are_held_out(
     if rows.groups is not None:
         is_held_out = whole_groups(replace(rows, in_time_order=takes_tail), n_valid, rng)
     elif takes_tail:
-        is_held_out[_start_of_tail(rows, n_valid) :] = True
+        is_held_out[start_of_tail(rows, n_valid) :] = True
     else:
         is_held_out[_random_positions(rows, n_valid, rng)] = True
 
@@ -81,7 +81,7 @@ def are_held_out(
     return is_held_out
 
 
-def _start_of_tail(rows: Rows, n_wanted: int) -> int:
+def start_of_tail(rows: Rows, n_wanted: int) -> int:
     """The rows of one moment stay together, unless that would halve or double the tail."""
     start = len(rows) - n_wanted
     if rows.time is not None:

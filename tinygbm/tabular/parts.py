@@ -17,7 +17,6 @@ import numpy as np
 
 from tinygbm.runtime import Floats, Ints
 from tinygbm.tabular.holdout import Split, are_held_out
-from tinygbm.tabular.options import whole
 from tinygbm.tabular.order import MOST_HIDDEN
 from tinygbm.tabular.rows import Rows, Whole
 
@@ -26,19 +25,8 @@ N_STRETCHES = 64  # of rows in time order. These take the place of the folds
 FEWEST_OF_A_CLASS = 20  # rows in the sample, if the table has so many
 
 
-def part_rows_option() -> Any:
-    return whole(
-        250_000,
-        100,
-        optional=True,
-        about="A table of more than twice this many rows is dealt into parts of about this size. "
-        "Each round of boosting, or epoch of a network, then learns from one part. With `None`, "
-        "each learns from all the rows.",
-    )
-
-
-def is_large(n_rows: int, part_rows: int | None) -> bool:
-    return part_rows is not None and n_rows > 2 * part_rows
+def is_large(n_rows: int, part_rows: int) -> bool:
+    return n_rows > 2 * part_rows
 
 
 def sample_rows(part_rows: int) -> int:

@@ -185,12 +185,7 @@ class Rows:
 
     def followed_by(self, later: "Rows") -> "Rows":
         """The cells of both, with no targets."""
-        fields = []
-        for above, below in zip(self.fields, later.fields, strict=True):
-            ids = np.concatenate([above.ids, below.ids])
-            offsets = np.concatenate([above.offsets, len(above.ids) + below.offsets[1:]])
-            fields.append(Field(ids, offsets, above.multi_valued or below.multi_valued))
-        return Rows(np.concatenate([self.numbers, later.numbers]), fields)
+        return joined([Rows(self.numbers, self.fields), Rows(later.numbers, later.fields)])
 
     def mixed(self, sources: Ints) -> "Rows":
         """New rows, whose cell (i, j) is that of our row sources[i, j]. The numbers come first."""
@@ -213,6 +208,30 @@ class Rows:
     def one_against_rest(self, label: int) -> "Rows":
         """The same rows with two classes: 1 for this class, and 0 for all the others."""
         return replace(self, y=(self.y == label).astype(np.float64), n_classes=2)
+
+
+def joined(pieces: list[Rows]) -> Rows:
+    """The rows of all these pieces, one after another."""
+
+    def end_to_end(name: str) -> Any:
+        arrays = [getattr(rows, name) for rows in pieces]
+        return None if any(array is None for array in arrays) else np.concatenate(arrays)
+
+    fields = []
+    for same in zip(*[rows.fields for rows in pieces], strict=True):
+        column = replace(Field.of(np.concatenate([one.ids for one in same])), name=same[0].name)
+        if any(one.multi_valued for one in same):
+            column.offsets = np.append(0, np.concatenate([one.sizes for one in same]).cumsum())
+            column.multi_valued = True
+        fields.append(column)
+
+    of_rows = ("numbers", "y", "groups", "time", "trend", "fold", "horizon")
+    rows = replace(
+        pieces[0], fields=fields, whole=None, **{name: end_to_end(name) for name in of_rows}
+    )
+    if any(piece.weight is not None for piece in pieces):
+        rows.weight = np.concatenate([piece.weights for piece in pieces])
+    return rows
 
 
 @kernel

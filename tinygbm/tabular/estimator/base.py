@@ -4,13 +4,13 @@ import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import partial
-from typing import Any, ClassVar, TypeVar
+from typing import Any, ClassVar, NamedTuple, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
 
 from tinygbm.losses import Loss, suitable_loss
-from tinygbm.runtime import threads
+from tinygbm.runtime import Floats, threads
 from tinygbm.runtime.progress import noting_compilation
 from tinygbm.tabular.estimator.fitted import Fitted, Model
 from tinygbm.tabular.estimator.foresight import Foresight
@@ -18,13 +18,13 @@ from tinygbm.tabular.eval_metric import EvalMetric
 from tinygbm.tabular.holdout import Split, hold_out
 from tinygbm.tabular.metrics import usual_score
 from tinygbm.tabular.options import check_options
-from tinygbm.tabular.parts import in_parts, is_large
 from tinygbm.tabular.reading import target
 from tinygbm.tabular.reading.groups import find_copies
 from tinygbm.tabular.reading.labelled import Labelled
 from tinygbm.tabular.reading.order import find_timeline
+from tinygbm.tabular.reading.partitions import Partitioned
 from tinygbm.tabular.reading.schema import FrameReader
-from tinygbm.tabular.reading.tables import Table
+from tinygbm.tabular.reading.tables import Table, is_dask
 from tinygbm.tabular.rows import Name, Rows
 from tinygbm.tabular.run import Run
 from tinygbm.tabular.storage import model_file
@@ -34,6 +34,15 @@ from tinygbm.tabular.updating.memory import Memory
 Self = TypeVar("Self", bound="Estimator")
 
 
+class Reading(NamedTuple):
+    """What a fit has settled by the time that its table is read."""
+
+    reader: FrameReader
+    classes: NDArray[Any] | None
+    class_weights: Floats | None
+    rows: Rows  # all of them or, of a Dask DataFrame, some
+
+
 class Estimator(Fitted):
     """A family of models adds its parameters as fields, and gives three methods.
 
@@ -41,8 +50,6 @@ class Estimator(Fitted):
     """
 
     model_per_class: ClassVar[bool] = True  # with over two classes, fit each against the rest
-    # Whether a table in parts is fitted twice, or else its held-out rows are learnt as an update.
-    refits_in_parts: ClassVar[bool] = True
 
     def fit_model(self, split: Split[Rows], run: Run) -> Model:
         """Call the family's plain training function, on rows that are already read."""
@@ -56,10 +63,6 @@ class Estimator(Fitted):
         """Whether to hold rows out."""
         return True
 
-    def rows_in_a_part(self) -> int | None:
-        """None if the family learns from a large table as it does from any other."""
-        return None
-
     def target_loss(self, rows: Rows) -> Loss:
         """What the model minimises on such rows."""
         return suitable_loss(None, rows)
@@ -70,9 +73,13 @@ class Estimator(Fitted):
     def prepare_for_updates(self, reader: FrameReader) -> None:
         """Before the reader has read any rows."""
 
-    def learn_held_out(self, model: Model, rows: Rows, trend: Trend | None) -> Trend | None:
-        """In place of a refit. Returns the trend as it is afterwards."""
-        raise NotImplementedError
+    def split_rows(self, rows: Rows, fraction: float, run: Run) -> Split[Rows]:
+        """Hold this fraction of the rows out."""
+        return hold_out(rows, fraction, run.rng, self.refit, self.validation == "random")
+
+    def learn_held_out(self, model: Model, split: Split[Rows], trend: Trend | None) -> Trend | None:
+        """After the fit, for a split that has no refit. Returns the trend as it is then."""
+        return trend
 
     def first_memory(self, rows: Rows) -> Memory:
         """What an update will need to know of the training rows."""
@@ -99,6 +106,8 @@ class Estimator(Fitted):
         """
         check_options(self)
         evaluated = _as_eval_set(eval_set, eval_sample_weight)
+        if is_dask(X):
+            return self.fit_partitioned(Partitioned.of(X, y, sample_weight, groups), evaluated)
         return self.fit_labelled(Labelled.of(X, y, sample_weight, groups), evaluated)
 
     def fit_labelled(
@@ -127,24 +136,28 @@ class Estimator(Fitted):
             rows.groups = find_copies(rows)
 
         run = Run(self.seed(), self.verbose)
+        split = self.split_rows(rows, self.validation_fraction if holds_out else 0.0, run)
+        return self.fit_split(split, Reading(reader, classes, class_weights, rows), eval_set, run)
+
+    def fit_partitioned(self: Self, table: Partitioned, eval_set: Any) -> Self:
+        """`fit` for a Dask DataFrame."""
+        return self.fit_labelled(table.collected(), eval_set)
+
+    def fit_split(
+        self: Self, split: Split[Rows], reading: Reading, eval_set: Any, run: Run
+    ) -> Self:
+        """`fit`, once the rows are read, and some are held out."""
+        reader, classes, class_weights, rows = reading
         run.watched = usual_score
-        fraction = self.validation_fraction if holds_out else 0.0
-        at_random = self.validation == "random"
-        part_rows = self.rows_in_a_part()
-        if part_rows is not None and is_large(len(rows), part_rows):
-            split = in_parts(
-                rows, part_rows, fraction, run.rng, self.refit and self.refits_in_parts, at_random
-            )
-        else:
-            split = hold_out(rows, fraction, run.rng, self.refit, at_random)
         if eval_set is not None:
             with _naming_the_eval_set():
                 evaluated = Labelled.of(*eval_set).with_class_weights(classes, class_weights)
                 split.valid = evaluated.read(reader, classes, 0, type(self).__name__)
 
         time_column = None
-        if timeline is not None and rows.n_outputs == 1 and self.follows_trends_in(timeline.column):
-            time_column = timeline.column
+        if rows.time_feature is not None and rows.n_outputs == 1:
+            name = rows.number_names[rows.time_feature]
+            time_column = name if self.follows_trends_in(name) else None
         foresight = Foresight(split, time_column, self.target_loss(split.train))
         if time_column is not None or not self.is_classifier:
             run.before_refit = foresight.note_first_fit
@@ -153,8 +166,8 @@ class Estimator(Fitted):
             models = self._fit_models(foresight.split, classes, run)
             intervals = None if self.is_classifier else foresight.intervals(Run(run.rng))
             trend = foresight.trend()
-            if self.refit and eval_set is None and split.valid and not split.refit:
-                trend = self.learn_held_out(models[0], split.valid, trend)
+            if eval_set is None:
+                trend = self.learn_held_out(models[0], split, trend)
         memory = self.first_memory(rows)
         self.become_fitted(models, reader, classes, run.history)
         self.class_weights_ = class_weights

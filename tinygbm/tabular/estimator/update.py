@@ -68,14 +68,6 @@ class OnlineEstimator(Estimator):
     def first_memory(self, rows: Rows) -> Memory:
         return Memory.of(rows)
 
-    def learn_held_out(self, model: Any, rows: Rows, trend: Trend | None) -> Trend | None:
-        if trend is None:
-            self.update_model(model, rows)
-            return None
-        trend = trend.reaching(rows)
-        self.update_model(model, trend.taken_off(rows))
-        return trend.after(rows)
-
     def partial_fit(
         self: Self,
         X: Any,

@@ -68,6 +68,7 @@ class Labelled(NamedTuple):
         classes: NDArray[Any] | None,
         max_ids: float,
         model: str = "the model",
+        warn: bool = True,
     ) -> Rows:
         """`classes` is None for a numeric target. The others are as in `FrameReader.read`."""
         if classes is None:
@@ -76,7 +77,7 @@ class Labelled(NamedTuple):
         else:
             y = target.number_classes(self.labels, classes)
             n_classes = len(classes)
-        features = reader.read(self.table, max_ids, model)
+        features = reader.read(self.table, max_ids, model, warn)
         return replace(features, y=y, weight=self.weight, n_classes=n_classes, groups=self.groups)
 
 

@@ -55,7 +55,14 @@ def records_in(X: Any) -> list[Mapping[Any, Any]]:
     return []
 
 
+def is_dask(X: Any) -> bool:
+    """Whether this is a Dask DataFrame or Series."""
+    return hasattr(type(X), "map_partitions")
+
+
 def _from_another_library(X: Any) -> Table:
+    if is_dask(X):
+        return X.compute()
     if records := records_in(X):
         fullest = max(records, key=len)  # its keys give the order of the columns
         names = dict.fromkeys(chain(fullest, *records))

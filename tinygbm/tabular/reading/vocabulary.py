@@ -129,12 +129,12 @@ class Vocabulary:
         offsets = np.cumsum([0, *map(len, cells)], dtype=np.int64)
         texts: list[str | None] = list(chain.from_iterable(cells))
         _require_few(len(set(texts)), column)
-        return Field(self._number(texts, max_ids), offsets, multi_valued=True).take(codes)
+        return Field(self.number(texts, max_ids), offsets, multi_valued=True).take(codes)
 
     def read_cell(self, cell: Any) -> Field:
         """The ids of one record's cell. No new value is learnt."""
         if self.separator is not None:
-            ids = self._number([*self._split([cell], may_learn=False)[0]], max_ids=0)
+            ids = self.number([*self._split([cell], may_learn=False)[0]], max_ids=0)
             return Field(ids, np.array([0, len(ids)]), multi_valued=True)
         if isinstance(cell, COLLECTIONS):
             raise TypeError(f"a record has several values in a column that takes one: {cell!r}")
@@ -170,10 +170,10 @@ class Vocabulary:
         is_gap = np.array([text is None for text in texts], bool)
         order = np.argsort(is_gap, kind="stable")
         ids = np.empty(len(texts), np.int32)
-        ids[order] = self._number([texts[i] for i in order.tolist()], max_ids)
+        ids[order] = self.number([texts[i] for i in order.tolist()], max_ids)
         return Field.of(ids[codes])
 
-    def _number(self, texts: list[str | None], max_ids: float) -> Ints:
+    def number(self, texts: list[str | None], max_ids: float) -> Ints:
         """Each text's id. New texts are added while there is room."""
         ids = self.ids
         is_first_table = not ids
