@@ -20,6 +20,7 @@ import numpy as np
 from distill import authors
 from distill.deepgbm import DeepGBMNetwork, OfflineBatch, OfflineLoss, beta_at
 from distill.departures.halfway import keeping_a_share
+from distill.departures.later_rows import weigh_by_later_rows
 from distill.departures.made_up import MadeUpRows
 from distill.departures.ramps import with_ramps
 from distill.gbdt2nn import GBDT2NN, GroupNetwork
@@ -38,7 +39,7 @@ from nn.training.scale import Scale
 from tinygbm.fit import fit_gbdt
 from tinygbm.model import TreeModel
 from tinygbm.runtime import Floats
-from tinygbm.tabular.rows import Rows
+from tinygbm.tabular.rows import Rows, in_chunks
 from tinygbm.tabular.run import Run
 from tinygbm.tabular.updating.slices import in_slices
 
@@ -97,15 +98,19 @@ def fit_deepgbm(
             epoch, settings.beta, settings.beta_decay, settings.beta_decay_epochs, settings.min_beta
         )
         if train.whole and trees.x_of_part:  # our addition: on a large table, an epoch is one part
+            del real
             real = batch_of_part(model, train.whole.in_turn(epoch), trees.x_of_part)
         data = real if made_up is None else made_up.after(real, beta / settings.beta, run.rng)
         trainer.train_epoch(OfflineLoss(network, scale.loss, beta, emphasis), data)
         del data
+
+    if train.whole and train.in_time_order and valid is not None:  # our addition
+        weigh_by_later_rows(model, valid)
     return model
 
 
 def batch_of_part(model: DeepGBMModel, rows: Rows, x_of: Callable[[Rows], Floats]) -> OfflineBatch:
-    x = x_of(rows)
+    x = in_chunks(x_of, rows, order="C")
     y = model.scale.targets(rows)
     return OfflineBatch(model.inputs_from(x, rows), y, model.scale.weights(rows), model.G(x))
 

@@ -48,7 +48,7 @@ SAMPLE_ROWS = 32_768
 SAMPLE_LEAVES = 2**23  # at most, over all the rows of the sample
 BATCH_SIZE = 256
 STEPS = 256  # at least
-CHUNK_LEAVES = 2**23
+CHUNK_LEAVES = 2**20
 
 
 class LeafEmbedding(Sequential):

@@ -21,6 +21,8 @@ NOT_OURS = {
     "_cache",
     "_cache_file",
     "_source_stamp",
+    "_impl",
+    "_index_path",
 }
 
 

@@ -119,13 +119,17 @@ class Binned(NamedTuple):
     by_row: Ints  # (rows, features): for a small node's histogram
     n_bins: Ints  # (features,): how many bins each feature uses, the missing one included
 
+    @classmethod
+    def of(cls, by_feature: Ints, edges: Floats) -> "Binned":
+        n_bins = (edges < np.inf).sum(
+            axis=1, dtype=np.int64
+        ) + 1  # and the last, which ends at +inf
+        return cls(by_feature, by_feature.T.copy(), n_bins)
+
 
 def bin_for_training(X: Floats, edges: Floats) -> Binned:
     """The bins of X, (rows, features), in the form that a tree is grown from."""
-    by_feature = to_bins(X, edges)
-    by_row = by_feature.T.copy()
-    n_bins = (edges < np.inf).sum(axis=1, dtype=np.int64) + 1  # and the last, which ends at +inf
-    return Binned(by_feature, by_row, n_bins)
+    return Binned.of(to_bins(X, edges), edges)
 
 
 def to_bins(X: Floats, edges: Floats) -> Ints:
@@ -135,8 +139,10 @@ def to_bins(X: Floats, edges: Floats) -> Ints:
     bins = np.empty((n_features, n_rows), np.uint8)
     chunk_rows = CHUNK_CELLS // (n_features + 1) + 1
     for first_row in range(0, n_rows, chunk_rows):
-        chunk = np.array(X[first_row : first_row + chunk_rows].T, np.float64, order="C")
-        _bin_chunk(thread_count(), chunk, edges, bins, first_row)
+        # The chunk may lie row by row or column by column. Flat, one kernel serves for both.
+        chunk = np.array(X[first_row : first_row + chunk_rows], np.float64)
+        steps = (chunk.strides[0] // 8, chunk.strides[1] // 8)
+        _bin_chunk(thread_count(), chunk.ravel("K"), steps, len(chunk), edges, bins, first_row)
     return bins
 
 
@@ -160,17 +166,28 @@ def bin_of(x: float, edges: Floats) -> int:
 
 @team_kernel
 def _bin_chunk(
-    thread: int, n_threads: int, chunk: Floats, edges: Floats, bins: Ints, first_row: int
+    thread: int,
+    n_threads: int,
+    cells: Floats,
+    steps: tuple[int, int],
+    n_rows: int,
+    edges: Floats,
+    bins: Ints,
+    first_row: int,
 ) -> None:
-    """Write the bins of a chunk, (features, rows), to the columns of `bins` from `first_row` on.
+    """Write the bins of a chunk to the columns of `bins` from `first_row` on.
+
+    steps: how far apart in `cells` two neighbouring rows are, and two neighbouring features.
 
     This is `bin_of` with its loops swapped. A search's steps must wait for each other, but those of
     different rows need not, so the processor takes several at once.
     """
-    start, stop = share(chunk.shape[1], thread, n_threads)
+    start, stop = share(n_rows, thread, n_threads)
+    values = np.empty(stop - start)
     below = np.empty(stop - start, np.uint64)
     for feature in range(len(edges)):
-        values = chunk[feature, start:stop]
+        for row in range(len(values)):
+            values[row] = cells[np.uint64((start + row) * steps[0] + feature * steps[1])]
         feature_edges = edges[feature]
         below[:] = 0
         for step in (128, 64, 32, 16, 8, 4, 2, 1):

@@ -12,19 +12,18 @@ With more than two classes each class has its own score, or *output*, and a roun
 each.
 """
 
-import math
 from dataclasses import replace
-from itertools import islice
 
 import numpy as np
 
-from tinygbm.bin import bin_for_training, fit_bins
+from tinygbm.bin import fit_bins
 from tinygbm.departures.shared_splits import blend, with_own_values
 from tinygbm.grow import Grower
 from tinygbm.leaves import refit_leaves
-from tinygbm.losses import Loss, LossOnRows
-from tinygbm.predict import Forest, add_tree
+from tinygbm.losses import Loss
+from tinygbm.predict import Forest
 from tinygbm.runtime import Floats, Ints, Records
+from tinygbm.scored import Scored, scored_parts
 from tinygbm.settings import GBDTSettings
 from tinygbm.tabular.rows import Rows
 from tinygbm.tabular.run import Run
@@ -40,9 +39,8 @@ def boost(train: Rows, valid: Rows | None, settings: GBDTSettings, run: Run) -> 
     start = np.atleast_1d(loss.starting_score(train.y_by_output, train.weights)).astype(np.float64)
     edges = fit_bins(train.numbers, settings.max_bin, run.rng)
 
-    n_held = 1 if train.whole is None else train.whole.n_held
-    parts = [Scored(rows, edges, start, loss) for rows in islice(train.parts(), n_held)]
-    validation = None if valid is None else Scored(valid, edges, start, loss)
+    parts = scored_parts(train, edges, start, loss)
+    validation = None if valid is None else Scored.of(valid, edges, start, loss)
     grower = new_grower(train, parts, settings)
 
     trees: list[Records] = []
@@ -75,7 +73,7 @@ def boost(train: Rows, valid: Rows | None, settings: GBDTSettings, run: Run) -> 
             else:
                 validation.catch_up(trees)
                 rounds.record(
-                    part.mean_loss(), validation.mean_loss(), score(valid, validation, run)
+                    part.mean_loss(), validation.mean_loss(), validation.metric(run.metric)
                 )
 
     if settings.early_stopping_rounds is not None:  # the rounds after the best one are dropped
@@ -84,33 +82,6 @@ def boost(train: Rows, valid: Rows | None, settings: GBDTSettings, run: Run) -> 
     if train.whole is not None:  # each row of a part stands for several
         forest.nodes["count"] *= train.whole.n_parts
     return forest
-
-
-class Scored:
-    """Some rows as bins, and their scores under the first `n_trees` trees: (outputs, rows)."""
-
-    def __init__(self, rows: Rows, edges: Floats, start: Floats, loss: Loss) -> None:
-        self.bins = bin_for_training(rows.numbers, edges)
-        self.loss = LossOnRows(loss, rows)
-        self.scores = np.repeat(start[:, None], len(rows), axis=1)
-        self.n_trees = 0
-
-    def catch_up(self, trees: list[Records]) -> None:
-        """Add those of the trees that the scores lack."""
-        n_outputs = len(self.scores)
-        for t in range(self.n_trees, len(trees)):
-            add_tree(trees[t], self.bins.by_feature, self.scores[t % n_outputs])
-        self.n_trees = len(trees)
-
-    def mean_loss(self) -> float:
-        return self.loss.mean(self.scores)
-
-
-def score(rows: Rows | None, scored: Scored, run: Run) -> float:
-    """What a user's `eval_metric` says. With none, that is NaN."""
-    if rows is None or run.metric is None:
-        return math.nan
-    return run.metric.of_scores(rows, scored.scores, scored.loss.loss.link)
 
 
 def new_grower(train: Rows, parts: list[Scored], settings: GBDTSettings) -> Grower:

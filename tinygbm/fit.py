@@ -56,8 +56,7 @@ def fit_gbdt(train: Rows, valid: Rows | None, settings: GBDTSettings, run: Run) 
     if train.time_feature is not None:  # our addition: the time may mislead the trees
         x = with_or_without_time(encoded_train, encoded_valid, settings, run)
         encoded_train = train.encoded_as(x)
-    if train.whole and x_of_part:
-        encoded_train.whole = train.whole.changed(lambda part: part.encoded_as(x_of_part(part)))
+    encoded_train.whole = train.whole and replace(train.whole, encode=x_of_part)
     forest = boost(encoded_train, encoded_valid, settings, run)
 
     step = 0.0

@@ -7,6 +7,7 @@ right, and then each copies its two parts back to where they belong.
 
 import numpy as np
 
+from tinygbm.bin import N_BINS
 from tinygbm.runtime import Ints, Records, kernel, share, team_kernel
 from tinygbm.tree import goes_left
 
@@ -44,15 +45,19 @@ def _sort_shares(
     left = spare[LEFT, start:stop]
     right = spare[RIGHT, start:stop]
 
-    gone_left = 0
-    for i in range(len(own_rows)):
+    is_left = np.empty(N_BINS, np.uint64)  # 1 or 0. Looking an answer up is quicker than asking
+    for row_bin in range(N_BINS):
+        is_left[row_bin] = goes_left(row_bin, split_bin, missing_left)
+
+    gone_left = np.uint64(0)  # an unsigned index needs no test for a negative one
+    for i in range(np.uint64(len(own_rows))):
         row = own_rows[i]
-        gone_right = i - gone_left
+        gone_right = np.uint64(i) - gone_left
         # The processor would guess an `if` wrong half the time. So write the row to both sides and
         # advance only one of them: the other's copy is overwritten, or never read.
-        left[np.uint64(gone_left)] = row  # an unsigned index needs no test for a negative one
-        right[np.uint64(gone_right)] = row
-        gone_left += int(goes_left(feature_bins[row], split_bin, missing_left))
+        left[gone_left] = row
+        right[gone_right] = row
+        gone_left += is_left[feature_bins[row]]
     n_left[thread] = gone_left
 
 

@@ -66,6 +66,29 @@ def _run_demo(options: argparse.Namespace) -> int:
     return 0
 
 
+def _add_compile(commands: Commands) -> None:
+    parser = commands.add_parser(
+        "compile",
+        help="compile every kernel now, so that no later run waits",
+        description="Compile every kernel, and keep the machine code on disk. "
+        "Run it once after installing, such as in a Dockerfile or on a classroom's machines.",
+        epilog="example: tinygbm compile",
+    )
+    parser.set_defaults(run=_run_compile)
+
+
+def _run_compile(options: argparse.Namespace) -> int:
+    from tinygbm.runtime.compiling import require_saving
+    from tinygbm_lab.rehearsal import rehearse
+
+    require_saving()
+    for step in rehearse():
+        say(f"Compiling for {step}")
+    require_saving()
+    say("Every kernel is compiled.")
+    return 0
+
+
 class _Parser(argparse.ArgumentParser):
     """Reports a mistake in one line, where argparse would print the whole usage."""
 
@@ -79,6 +102,7 @@ def _make_parser() -> argparse.ArgumentParser:
     commands = parser.add_subparsers(dest="command", required=True)
     _add_demo(commands)
     add_file_commands(commands)
+    _add_compile(commands)
     add_course(commands)
     return parser
 

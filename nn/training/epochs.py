@@ -67,12 +67,8 @@ class Trainer:
         with self.run.stage(name, most_epochs, self.training.patience) as self._stage:
             self._stage.fewest_steps = self.n_parts
             for epoch in self._stage:
-                if self.n_parts > 1:
-                    import os
-
-                    self.model.set_rates(
-                        self.training, factor=eval(os.environ.get("F", "(1+epoch)**-.5"))
-                    )
+                if self.n_parts > 1:  # many steps are noisy, so they get shorter as they go on
+                    self.model.set_rates(self.training, factor=1 / math.sqrt(1 + epoch))
                 yield epoch
         set_weights(self.model.network, self._best_weights)
 

@@ -71,13 +71,13 @@ def test_a_made_up_row_swaps_whole_columns():
 def test_made_up_rows_are_labelled_by_the_trees_and_have_no_ids(monkeypatch):
     epochs = []
 
-    with_real_rows = made_up.MadeUpRows.with_real_rows
+    after = made_up.MadeUpRows.after
 
-    def noting(stock, *arguments):
-        epochs.append((stock.n_real, with_real_rows(stock, *arguments)))
+    def noting(stock, real, *arguments):
+        epochs.append((len(real.y), after(stock, real, *arguments)))
         return epochs[-1][1]
 
-    monkeypatch.setattr(made_up.MadeUpRows, "with_real_rows", noting)
+    monkeypatch.setattr(made_up.MadeUpRows, "after", noting)
     X, y = shop()
     model = quick(DeepGBMClassifier, refit=False, epochs=2).fit(X, y > 0).model_
     assert [len(data.y) - n_real for n_real, data in epochs] == [300, 225]
@@ -92,7 +92,7 @@ def test_made_up_rows_are_labelled_by_the_trees_and_have_no_ids(monkeypatch):
 
 @pytest.mark.parametrize("beta", [0, 0.5])
 @pytest.mark.parametrize(
-    "source", ["distill.fit.embed_rows", "distill.departures.made_up.embed_rows", "made-up targets"]
+    "source", ["distill.fit.embed_rows", "distill.model.embed_rows", "made-up targets"]
 )
 def test_the_teachers_answers_reach_the_network_unless_beta_is_zero(beta, source, monkeypatch):
     """Spoil what the trees tell the students. Only if nothing is distilled does nothing change."""

@@ -12,7 +12,8 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 from tests.helpers import QUICK, ROOT, output, quick, run_python, shop, target
 from tinygbm import runtime
-from tinygbm.runtime import parallel
+from tinygbm.runtime import kernel, parallel
+from tinygbm.runtime.compiling import require_saving
 
 FIT_ALL = """
     import numpy as np
@@ -182,6 +183,41 @@ def test_compiled_code_is_kept_until_a_kernel_that_it_calls_changes(installed_co
     assert run_python(WALK, installed_copy) == "1 1\n"
     replace_in(installed_copy / "tinygbm/tree.py", "row_bin <= split_bin", "row_bin > split_bin")
     assert run_python(WALK, installed_copy) == "2 0\n"
+
+
+@pytest.fixture
+def new_kernel(tmp_path, monkeypatch):
+    """Makes the same kernel anew each time, as a new process would."""
+    monkeypatch.setattr("numba.config.CACHE_DIR", str(tmp_path))
+    monkeypatch.setattr("tinygbm.runtime.compiling._failures_to_save", [])
+    return lambda: kernel(a_function_with_a_name_that_is_far_too_long_for_a_path_on_windows)
+
+
+def a_function_with_a_name_that_is_far_too_long_for_a_path_on_windows(x):
+    return x + 1
+
+
+@pytest.mark.parametrize("suffix", ["nbi", "nbc"])
+@pytest.mark.parametrize("share_left", [0, 0.5])
+def test_a_damaged_cache_is_replaced(new_kernel, tmp_path, suffix, share_left):
+    new_kernel()(1)
+    (path,) = tmp_path.glob(f"*/*.{suffix}")
+    assert len(path.name) <= 20
+    path.write_bytes(path.read_bytes()[: int(share_left * path.stat().st_size)])
+    assert new_kernel()(1) == 2
+    again = new_kernel()
+    assert again(1) == 2 and again.stats.cache_hits
+
+
+def test_a_full_disk_leaves_no_index_to_code_that_was_not_saved(new_kernel, tmp_path, monkeypatch):
+    def full(*arguments):
+        raise OSError(28, "No space left on device")
+
+    monkeypatch.setattr("numba.core.caching.IndexDataCacheFile._save_data", full)
+    assert new_kernel()(1) == 2
+    assert list(tmp_path.glob("*/*.nbi")) == []
+    with pytest.raises(OSError, match="No space left"):
+        require_saving()
 
 
 # A package whose kernel `total` calls one from another of its folders, and one from tinygbm.

@@ -35,14 +35,13 @@ from tinygbm.categories.past import MEMORIES, Past
 from tinygbm.departures.pairs import Pair, with_pairs
 from tinygbm.runtime import Floats, Ints, kernel
 from tinygbm.statistics import N_FOLDS, Targets
-from tinygbm.tabular.rows import Field, Rows
+from tinygbm.tabular.rows import CHUNK_ROWS, Field, Rows, in_chunks
 
 ENCODINGS = ("mean", "ordered", "count", "one-hot", "binary", *MEMORIES, "share", "id")
 FEW_GROUPS = 8  # the most that get a feature each
 MOST_IDS = 254  # a feature has no more bins. Later groups share the 0 of the unseen ones
 PER_MILLION = 1e6
 FEW_ROWS = 64
-CHUNK_ROWS = 16_384
 ENCODED_CLASSES = 10  # a mean for each of many classes would make the matrix far too wide
 
 
@@ -172,18 +171,6 @@ class Encoder:
         for pair in self.pairs:
             sources.append((Part("exact", pair.first), Part("exact", pair.second)))
         return sources
-
-
-def in_chunks(transform: Callable[[Rows], Floats], rows: Rows) -> Floats:
-    """`transform(rows)`. A chunk at a time, what it makes on the way stays small."""
-    x = np.empty((0, 0))
-    for start in range(0, len(rows), CHUNK_ROWS):
-        stop = min(start + CHUNK_ROWS, len(rows))
-        chunk = transform(rows.take(np.arange(start, stop)))
-        if start == 0:
-            x = np.empty((len(rows), chunk.shape[1]), order="F")
-        x[start:stop] = chunk
-    return x
 
 
 class Grouped(NamedTuple):

@@ -28,7 +28,6 @@ from tinygbm.categories.encodings import (
     Lookup,
     averaged_targets,
     class_codes,
-    in_chunks,
     log_share,
     lookup_of,
     owners_of,
@@ -307,11 +306,6 @@ class PartEncoder:
 
     def transform(self, rows: Rows) -> Floats:
         """For the sample, or for a part: (rows, features)."""
-        if not self.summed:
-            return self.encoder.transform(rows)
-        return in_chunks(self._transform, rows)
-
-    def _transform(self, rows: Rows) -> Floats:
         assert rows.fold is not None and rows.horizon is not None
         blocks = []
         for one, keys in zip(self.summed, self.encoder.keys(rows), strict=True):

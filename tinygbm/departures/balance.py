@@ -29,5 +29,6 @@ def balancing_step(
     total = predicted_total = 0.0
     for rows in train.parts():
         total += rows.y @ rows.weights
-        predicted_total += np.exp(forest.scores(rows.numbers)[0]) @ rows.weights
+        x = train.whole.encode(rows) if train.whole and train.whole.encode else rows.numbers
+        predicted_total += np.exp(forest.scores(x)[0]) @ rows.weights
     return float(np.log(total / predicted_total)) if total > 0 else 0.0

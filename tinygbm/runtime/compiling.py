@@ -13,15 +13,18 @@ from collections.abc import Callable
 from contextlib import suppress
 from functools import cache
 from pathlib import Path
+from pickle import UnpicklingError
 from typing import Any, TypeVar, cast
 
 import numba
-from numba.core.caching import FunctionCache
+from numba.core.caching import FunctionCache, IndexDataCacheFile
 
 TINYGBM_FOLDER = Path(__file__).parents[1]
 KERNEL_MARKS = (b"@kernel", b"_kernel", b"numba")  # a file with compiled code has one of these
 
 F = TypeVar("F", bound=Callable[..., Any])
+
+_failures_to_save: list[str] = []
 
 
 def kernel(function: F) -> F:
@@ -49,24 +52,58 @@ def compile_cached(
     compiled = jit(function)
     if not numba.config.DISABLE_JIT:
         # With nowhere to write, or a Numba whose insides we do not know, there is just no cache.
-        with suppress(RuntimeError, AttributeError):
-            compiled._cache = _disk_cache(function, source)
+        try:
+            compiled._cache = DiskCache(function, source)
+        except (RuntimeError, AttributeError) as error:
+            _failures_to_save.append(str(error))
     return compiled
 
 
-def _disk_cache(function: Callable[..., Any], source: Callable[..., Any]) -> FunctionCache:
-    """Numba's cache for a function, made to notice edits in other files too.
+def require_saving() -> None:
+    """Raise OSError if some compiled code could not be kept, or will not be."""
+    if _failures_to_save:
+        raise OSError(
+            f"compiled code cannot be kept on disk ({_failures_to_save[0]}). "
+            "Set NUMBA_CACHE_DIR to a folder with room, to which you may write"
+        )
 
-    Numba compiles anew when the "stamp" of a kernel's own file changes. But the machine code also
-    holds a copy of every kernel that it calls, and those may be anywhere in its package or in
-    tinygbm. So the fingerprints of both go into the stamp.
+
+class DiskCache(FunctionCache):
+    """Numba's cache for a function, with three changes.
+
+    - It notices edits in other files. Numba compiles anew when the "stamp" of a kernel's own file
+      changes. But the machine code also holds a copy of every kernel that it calls, and those may
+      be anywhere in its package or in tinygbm. So the fingerprints of both go into the stamp.
+    - Its files have short names, since on Windows a whole path may have only 260 characters.
+    - A damaged file or a full disk costs only the time to compile.
     """
-    on_disk = FunctionCache(function)
-    own_file = on_disk._cache_file._source_stamp
-    own_package = _package_fingerprints(source)
-    tinygbm = _fingerprint(TINYGBM_FOLDER, "**/*.py")
-    on_disk._cache_file._source_stamp = (own_file, own_package, tinygbm)
-    return on_disk
+
+    _cache_file: Any
+
+    def __init__(self, function: Callable[..., Any], source: Callable[..., Any]) -> None:
+        super().__init__(function)
+        own_file = self._cache_file._source_stamp
+        stamp = (own_file, _package_fingerprints(source), _fingerprint(TINYGBM_FOLDER, "**/*.py"))
+        short_name = hashlib.sha256(self._impl.filename_base.encode()).hexdigest()[:12]
+        self._cache_file = IndexDataCacheFile(self.cache_path, short_name, stamp)
+
+    def load_overload(self, sig: Any, target_context: Any) -> Any:
+        try:
+            return super().load_overload(sig, target_context)
+        except Exception:  # a damaged pickle can raise almost anything
+            self._forget()
+            return None
+
+    def save_overload(self, sig: Any, data: Any) -> None:
+        try:
+            super().save_overload(sig, data)
+        except (OSError, EOFError, UnpicklingError) as error:
+            _failures_to_save.append(str(error))
+            self._forget()  # or the index might name a file that still holds older code
+
+    def _forget(self) -> None:
+        with suppress(OSError):
+            Path(self._cache_file._index_path).unlink()
 
 
 def _package_fingerprints(function: Callable[..., Any]) -> list[str]:

@@ -30,7 +30,10 @@ def is_large(n_rows: int, part_rows: int) -> bool:
 
 
 def sample_rows(part_rows: int) -> int:
-    """The size of the sample. It is also the most rows that are held out."""
+    return part_rows // 4
+
+
+def most_held_out(part_rows: int) -> int:
     return part_rows // 2
 
 
@@ -43,7 +46,7 @@ def in_parts(
     at_random: bool = False,
 ) -> Split[Rows]:
     """As `hold_out`, for a large table that is in memory. No part is copied until it is needed."""
-    fraction = min(fraction, sample_rows(part_rows) / len(rows))
+    fraction = min(fraction, most_held_out(part_rows) / len(rows))
     is_held_out = are_held_out(rows, fraction, rng, refit, at_random)
     rows = _with_folds(rows, rng)
     train = _sample_of(rows, np.flatnonzero(~is_held_out), part_rows, rng)

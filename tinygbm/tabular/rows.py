@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field, replace
-from typing import Any
+from typing import Any, Literal
 from weakref import WeakValueDictionary
 
 import numpy as np
@@ -12,6 +12,7 @@ from tinygbm.tabular.order import IN_TIME, SHUFFLED, Order
 
 Name = str | int  # of a column. The columns of an array are named by their positions
 UNSEEN = -1  # the id of a value that did not occur in training
+CHUNK_ROWS = 16_384
 EMPTY = -1  # a free place of the hash table in `number_distinct`
 
 # Fields with one id to a row all have the same offsets. They share one array, to save memory.
@@ -75,6 +76,8 @@ class Whole:
     # other machines. The rows are as they were read, whatever `changed` has done to the parts.
     summarise: "Callable[[Callable[[Rows], Any]], Iterable[Any]]"
     n_held: int  # how many parts may be in memory at once, as bins
+    # Once the sample is encoded as a matrix, this makes the same of a part's rows.
+    encode: "Callable[[Rows], Floats] | None" = None
 
     def in_turn(self, step: int) -> "Rows":
         """The part whose turn it is at this step. After the last, the first comes again."""
@@ -208,6 +211,18 @@ class Rows:
     def one_against_rest(self, label: int) -> "Rows":
         """The same rows with two classes: 1 for this class, and 0 for all the others."""
         return replace(self, y=(self.y == label).astype(np.float64), n_classes=2)
+
+
+def in_chunks(transform: Callable[[Rows], Any], rows: Rows, order: Literal["C", "F"] = "F") -> Any:
+    """`transform(rows)`, a matrix. A chunk at a time, what is made on the way stays small."""
+    result = np.empty((0, 0))
+    for start in range(0, len(rows), CHUNK_ROWS):
+        stop = min(start + CHUNK_ROWS, len(rows))
+        chunk = transform(rows.take(np.arange(start, stop)))
+        if start == 0:
+            result = np.empty((len(rows), chunk.shape[1]), chunk.dtype, order)
+        result[start:stop] = chunk
+    return result
 
 
 def joined(pieces: list[Rows]) -> Rows:

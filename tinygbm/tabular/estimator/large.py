@@ -11,7 +11,7 @@ from tinygbm.tabular.estimator.base import Reading
 from tinygbm.tabular.estimator.update import OnlineEstimator
 from tinygbm.tabular.holdout import Split
 from tinygbm.tabular.options import whole
-from tinygbm.tabular.parts import in_parts, is_large, sample_rows
+from tinygbm.tabular.parts import in_parts, is_large, most_held_out, sample_rows
 from tinygbm.tabular.reading import target
 from tinygbm.tabular.reading.dealing import Placer, deal
 from tinygbm.tabular.reading.groups import find_copies
@@ -65,7 +65,7 @@ class LargeEstimator(OnlineEstimator):
 
         run = Run(self.seed(), self.verbose)
         holds_out = eval_set is None and self.wants_validation()
-        placer = self._placer(table, census, sample_rows(part_rows), holds_out, run)
+        placer = self._placer(table, census, part_rows, holds_out, run)
         class_counts = census.counts
         if self.is_classifier:
             class_counts = class_counts[
@@ -80,7 +80,7 @@ class LargeEstimator(OnlineEstimator):
             return self.fit_split(split, reading, eval_set, run)
 
     def _placer(
-        self, table: Partitioned, census: Census, n_sampled: int, holds_out: bool, run: Run
+        self, table: Partitioned, census: Census, part_rows: int, holds_out: bool, run: Run
     ) -> Placer:
         """Settle on a sample what `fit_labelled` settles on the whole table."""
         classes = class_weights = None
@@ -90,6 +90,7 @@ class LargeEstimator(OnlineEstimator):
             class_weights = target.class_weights(chosen, census.labels, census.weights, classes)
 
         n_rows = int(census.lengths.sum())
+        n_sampled = sample_rows(part_rows)
         seed = int(run.rng.integers(2**32))
         sample = table.sample(n_sampled / n_rows, seed)
         reader = self.make_reader(sample.table)
@@ -107,7 +108,9 @@ class LargeEstimator(OnlineEstimator):
         if times is not None and "groups" in table.columns:
             raise ValueError("a Dask DataFrame in time order cannot have groups: leave them out")
 
-        fraction = min(self.validation_fraction, n_sampled / n_rows) if holds_out else 0.0
+        fraction = (
+            min(self.validation_fraction, most_held_out(part_rows) / n_rows) if holds_out else 0.0
+        )
         return Placer(
             reader=reader,
             classes=classes,

@@ -156,7 +156,7 @@ def _usual_of(column: Floats, kind: str, unseen: float) -> Usual:
     margin = MARGIN * (high - low) + (DECADE if kind == "date" else 0)
     tiny = np.quantile(np.abs(distinct[distinct != 0]), 0.02, method="lower") / 2
     lower, upper = np.quantile(known, [0.1, 0.9], method="nearest").tolist()
-    repeats = max(np.mean(column[1:] == column[:-1]), counts.max() / len(known))
+    repeats = max(np.mean(_some(column[1:]) == _some(column[:-1])), counts.max() / len(known))
     return usual._replace(
         low=low - margin,
         high=high + margin,

@@ -84,7 +84,7 @@ def _repeated_rows(rows: Rows) -> tuple[Ints, Ints]:
     """
     suspects = np.arange(len(rows))
     kinds = np.zeros(len(rows), np.int64)
-    for column in _columns_of(rows):
+    for column in reversed(_columns_of(rows)):  # the ids first, as they rule out most
         codes, distinct = pd.factorize(column[suspects], use_na_sentinel=False)
         kinds, _ = pd.factorize(kinds * len(distinct) + codes)
         has_equal = np.bincount(kinds)[kinds] > 1

@@ -59,7 +59,7 @@ class Quantity:
             words = {readings.unread[i].lower() for i in odd}
             self.own_gaps = sorted(word for word in words if len(word) < 30)[:MOST_OWN_GAPS]
         values = readings.values(style)
-        self.was_empty = not odd and bool(np.isnan(values).all())
+        self.was_empty = not odd and bool(np.isnan(values[:1]).all() and np.isnan(values).all())
         self.has_parts = self.kind == "date"
         if self.kind != "date" or np.isnan(values).all():
             return readings

@@ -66,6 +66,8 @@ class Readings:
 
     def values(self, style: str | None) -> Floats:
         """Each cell's reading in this style or, if it has only one, that."""
+        if self.first is self.second:
+            return self.first
         if style == STYLES[self.kind][1]:
             return np.where(np.isnan(self.second), self.first, self.second)
         return np.where(np.isnan(self.first), self.second, self.first)
@@ -93,11 +95,15 @@ class Readings:
     @cached_property
     def unclear(self) -> list[str]:
         """The texts that have two different readings."""
+        if not self.cells:
+            return []
         differ = (self.first < self.second) | (self.first > self.second)
         return [self.cells[i] for i in np.flatnonzero(differ).tolist()]
 
     def shown_style(self) -> str | None:
         """A text with just one reading, such as 1,5 or 31/01/2024, shows the style of the rest."""
+        if not self.cells:
+            return None
         only_first = np.count_nonzero(np.isnan(self.second) & ~np.isnan(self.first))
         only_second = np.count_nonzero(np.isnan(self.first) & ~np.isnan(self.second))
         if min(only_first, only_second) < ODD_SHARE * max(only_first, only_second):

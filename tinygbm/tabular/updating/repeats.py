@@ -16,7 +16,7 @@ from typing import Any
 import numpy as np
 
 from tinygbm.runtime import Ints
-from tinygbm.tabular.rows import Rows
+from tinygbm.tabular.rows import CHUNK_ROWS, Rows, in_chunks
 
 MOST_ROWS = 1_000_000  # that are remembered. Beyond that, the oldest are forgotten
 LONGEST_LIST = MOST_ROWS // 8
@@ -60,7 +60,7 @@ class Fingerprints:
             # Joining lists of like lengths keeps them few, and moves each print only a few times.
             while lists and len(lists[-1]) <= min(2 * len(part), LONGEST_LIST // 2):
                 part = np.append(lists.pop(), part)
-            lists.append(np.unique(part))
+            lists.append(np.unique(part, return_counts=True)[0])  # with counts, it is quicker
         while sum(map(len, lists[1:])) >= MOST_ROWS:
             del lists[0]
 
@@ -86,6 +86,8 @@ def _twin_chance(rows: Rows, prints: Ints) -> float:
 
 
 def fingerprints(rows: Rows) -> Ints:
+    if len(rows) > CHUNK_ROWS:
+        return in_chunks(lambda chunk: fingerprints(chunk)[:, None], rows)[:, 0]
     prints = np.zeros(len(rows), np.uint64)
     for column in _columns(rows):
         prints = _mixed(prints + column)
@@ -97,8 +99,10 @@ def _columns(rows: Rows) -> Any:
     for numbers in rows.numbers.T:
         yield _rounded_bits(numbers)
     for field in rows.fields:
-        cells = np.zeros(len(rows), np.uint64)
-        np.add.at(cells, field.owners, _mixed(field.ids.astype(np.uint64)))
+        cells = hashes = _mixed(field.ids.astype(np.uint64))
+        if field.multi_valued:
+            cells = np.zeros(len(rows), np.uint64)
+            np.add.at(cells, field.owners, hashes)
         yield cells
     yield _rounded_bits(rows.y)
 
