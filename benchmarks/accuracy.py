@@ -170,7 +170,9 @@ def main() -> None:
 
     if options.suite:
         suites = [options.suite]
-    elif options.tables or not (options.folder and (options.folder / "later.py").exists()):
+    elif options.folder is None and not options.tables:
+        suites = ["categorical", "later"]
+    elif options.tables or not (options.folder / "later.py").exists():
         suites = ["categorical"]
     else:
         suites = SUITES

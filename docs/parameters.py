@@ -24,17 +24,21 @@ from nn.training.settings import Training
 from tinygbm.estimator import GBDT
 from tinygbm.parameters import GBDTParameters
 from tinygbm.tabular.estimator.documenting import own_parameters
+from tinygbm.tabular.estimator.large import LargeEstimator
 from tinygbm.tabular.estimator.parameters import SharedParameters
 from tinygbm.tabular.estimator.tasks import Classifier
 from tinygbm.tabular.estimator.update import OnlineEstimator
 
 DOCS = Path(__file__).resolve().parent
-PAGES = [DOCS / name for name in ("estimators.md", "trees.md", "deepgbm.md", "gbcent.md")]
+PAGES = [
+    DOCS / name for name in ("estimators.md", "trees.md", "deepgbm.md", "gbcent.md", "scaling.md")
+]
 # For each table, the classes that declare its parameters.
 FAMILIES: dict[str, list[type]] = {
     "Estimator": [SharedParameters],
     "Classifier": [Classifier],
     "NetworkEstimator": [Training, OnlineEstimator],
+    "LargeEstimator": [LargeEstimator],
     "GBDT": [GBDTParameters, GBDT],
     "DeepGBM": [DeepGBM, DeepGBMParameters],
     "CatNN": [BaselineParameters],

@@ -81,31 +81,31 @@ def add_close_rows(
     gradients are still cached for the next four.
     by_feature: (all features, all rows). cells: (len(features) · 256, 4).
     """
-    unwanted = np.zeros((N_BINS, CELL_SIZE))
+    n_in_fours = len(features) // 4 * 4
     for start in range(0, len(rows), BLOCK_ROWS):
-        for k in range(0, len(features), 4):
-            bins_0, cells_0 = _bins_and_cells(by_feature, features, cells, k, unwanted)
-            bins_1, cells_1 = _bins_and_cells(by_feature, features, cells, k + 1, unwanted)
-            bins_2, cells_2 = _bins_and_cells(by_feature, features, cells, k + 2, unwanted)
-            bins_3, cells_3 = _bins_and_cells(by_feature, features, cells, k + 3, unwanted)
-            for row in rows[start : start + BLOCK_ROWS]:
-                g = np.float64(gradients[row, G])
-                h = np.float64(gradients[row, H])
-                sums = (g, h, 1.0, 0.0)
+        block = rows[start : start + BLOCK_ROWS]
+        for k in range(0, n_in_fours, 4):
+            bins_0, cells_0 = by_feature[features[k]], cells[k * N_BINS :]
+            bins_1, cells_1 = by_feature[features[k + 1]], cells[(k + 1) * N_BINS :]
+            bins_2, cells_2 = by_feature[features[k + 2]], cells[(k + 2) * N_BINS :]
+            bins_3, cells_3 = by_feature[features[k + 3]], cells[(k + 3) * N_BINS :]
+            for row in block:
+                sums = _as_cell(gradients, row)
                 add_to_row(cells_0, bins_0[row], sums)
                 add_to_row(cells_1, bins_1[row], sums)
                 add_to_row(cells_2, bins_2[row], sums)
                 add_to_row(cells_3, bins_3[row], sums)
 
+        for k in range(n_in_fours, len(features)):  # those that are left over
+            own_bins, own_cells = by_feature[features[k]], cells[k * N_BINS :]
+            for row in block:
+                add_to_row(own_cells, own_bins[row], _as_cell(gradients, row))
+
 
 @kernel
-def _bins_and_cells(
-    by_feature: Ints, features: Ints, cells: Floats, k: int, unwanted: Floats
-) -> tuple[Ints, Floats]:
-    """Those of features[k]. If the last four are not complete, the spare sums go to `unwanted`."""
-    if k < len(features):
-        return by_feature[features[k]], cells[k * N_BINS :]
-    return by_feature[features[-1]], unwanted
+def _as_cell(gradients: Floats, row: int) -> tuple[float, float, float, float]:
+    """What one row adds to a cell: its g, its h, and 1 to the count."""
+    return np.float64(gradients[row, G]), np.float64(gradients[row, H]), 1.0, 0.0
 
 
 @kernel
@@ -128,9 +128,7 @@ def add_scattered_rows(
         prefetch(gradients, later_row, G)
 
         row = rows[i]
-        g = np.float64(gradients[row, G])
-        h = np.float64(gradients[row, H])
-        sums = (g, h, 1.0, 0.0)
+        sums = _as_cell(gradients, row)
         for k in range(len(features)):
             row_bin = np.int64(by_row[row, features[k]])
             add_to_row(cells, k * N_BINS + row_bin, sums)

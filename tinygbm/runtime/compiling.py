@@ -68,7 +68,7 @@ def require_saving() -> None:
         )
 
 
-class DiskCache(FunctionCache):
+class DiskCache(FunctionCache):  # type: ignore[misc]
     """Numba's cache for a function, with three changes.
 
     - It notices edits in other files. Numba compiles anew when the "stamp" of a kernel's own file

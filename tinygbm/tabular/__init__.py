@@ -6,6 +6,7 @@ What a plain training function is handed. These need no pandas:
     run           the random numbers and the stopping rule of one fit
     options       how a setting is declared
     holdout       which rows train and which validate
+    parts         a large table, dealt into parts
     order         all that follows from rows being in time order
     trend         a line through time, which goes on past the last row
     refit         the second fit, on all rows

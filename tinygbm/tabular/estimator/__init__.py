@@ -5,6 +5,7 @@ fitted        what a fitted one holds, and its scores for a raw table
 base          `fit`, `save` and `load`
 foresight     the trend and the intervals, which need the first fit's errors
 update        `partial_fit`
+large         `fit` on a table in parts, from memory or from Dask
 tasks         predicting a class, or a number
 sklearn_api   what scikit-learn expects
 documenting   a docstring with every parameter

@@ -59,11 +59,12 @@ class LargeEstimator(OnlineEstimator):
 
     def fit_partitioned(self: Self, table: Partitioned, eval_set: Any) -> Self:
         part_rows = self.part_rows or PART_ROWS
+        run = Run(self.seed(), self.verbose)
+        table.shows_progress = run.shown
         census = table.census(self.is_classifier)
         if not is_large(census.lengths.sum(), part_rows):
             return super().fit_partitioned(table, eval_set)
 
-        run = Run(self.seed(), self.verbose)
         holds_out = eval_set is None and self.wants_validation()
         placer = self._placer(table, census, part_rows, holds_out, run)
         class_counts = census.counts

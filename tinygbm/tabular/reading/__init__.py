@@ -17,5 +17,7 @@ target        targets and weights
 labelled      a table together with those
 order         whether the rows are in time order
 groups        rows that must stay together
+partitions    a Dask DataFrame, a partition at a time
+dealing       from its partitions to parts on disk
 lists         frames of clicks and of recommendations, for their metrics
 """

@@ -6,7 +6,7 @@ but its arguments, so if a worker dies, another does the work again with the sam
 
 from collections import Counter
 from collections.abc import Callable, Iterator
-from contextlib import suppress
+from contextlib import nullcontext, suppress
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any, NamedTuple, TypeVar
@@ -15,6 +15,7 @@ import numpy as np
 import pandas as pd
 
 from tinygbm.runtime import Floats, Ints, usable_cores
+from tinygbm.runtime.progress import progress_bar
 from tinygbm.tabular.reading import target
 from tinygbm.tabular.reading.labelled import Labelled
 from tinygbm.tabular.reading.schema import FrameReader
@@ -42,6 +43,7 @@ class Partitioned:
     """A user's X, y, weights and groups, none of which has been computed."""
 
     columns: dict[str, Any]  # by the names that `Labelled.of` gives them
+    shows_progress: bool = False
 
     @classmethod
     def of(cls, X: Any, y: Any, sample_weight: Any, groups: Any) -> "Partitioned":
@@ -81,9 +83,13 @@ class Partitioned:
         sent = dask.delayed(partial(_call, function, list(self.columns)))
         tasks = [sent(*numbered) for numbered in enumerate(side_by_side.to_delayed())]
         n_at_once = _count_workers()
-        for start in range(0, len(tasks), n_at_once):
-            for results in dask.compute(*tasks[start : start + n_at_once]):
-                yield from results
+        bar = progress_bar("partitions", len(tasks)) if self.shows_progress else nullcontext()
+        with bar as shown:
+            for start in range(0, len(tasks), n_at_once):
+                for results in dask.compute(*tasks[start : start + n_at_once]):
+                    yield from results
+                    if shown is not None:
+                        shown.update()
 
     def census(self, has_classes: bool) -> Census:
         lengths: dict[int, int] = {}
@@ -102,9 +108,10 @@ class Partitioned:
         """Each row is in it with this chance. The rows keep their order."""
         pieces = list(self.map(partial(_sample, chance=chance, seed=seed)))
         table = pd.concat([piece.table for piece in pieces if len(piece.table)], ignore_index=True)
-        for name, dtype in pieces[0].table.dtypes.items():
+        for name, dtype in self.columns["X"].dtypes.items():
             if dtype == "category":  # partitions with different categories are joined as objects
-                table[name] = table[name].astype("category")
+                key = name if isinstance(name, int) else str(name)
+                table[key] = table[key].astype("category")
         return Labelled(table, np.concatenate([piece.labels for piece in pieces]), None)
 
     def learn_values(self, reader: FrameReader, max_ids: int) -> None:
