@@ -35,8 +35,6 @@ def contestant(name: str, settings: str, table: Table) -> Any:
         if is_published:
             model = DeepGBMClassifier.paper(DATA_SET, patience=PATIENCE)
         model.set_params(**({"beta": 0.0} if name == UNDISTILLED else {"variant": VARIANTS[name]}))
-    if is_published:
-        model.set_params(part_rows=None)
     return model.set_params(time=table.time, validation="tail", verbose=False)
 
 

@@ -63,7 +63,7 @@ class DeepGBM(DeepGBMParameters, NetworkEstimator, LargeEstimator):
         "a GBDTClassifier or GBDTRegressor",
         _is_gbdt,
         about="An unfitted GBDT, whose trees GBDT2NN learns to imitate. Only its tree "
-        "parameters count. `None` is a GBDT at its defaults.",
+        "parameters and its `part_rows` count. `None` is a GBDT at its defaults.",
     )
 
     model_class = DeepGBMModel
@@ -90,6 +90,11 @@ class DeepGBM(DeepGBMParameters, NetworkEstimator, LargeEstimator):
             teacher=teacher.settings(split),
             make_catnn=None if self.variant == "gbdt2nn" else catnn,
         )
+
+    def rows_in_a_part(self) -> int | None:
+        teacher = self._teacher()
+        check_options(teacher)
+        return teacher.part_rows
 
     def update_model(self, model: DeepGBMModel, rows: Rows) -> None:
         rng = online_rng(model, self.seed())

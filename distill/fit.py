@@ -59,7 +59,8 @@ def fit_deepgbm(
 
     # 1. Train a GBDT, with random numbers of its own. x is the matrix of features that it saw.
     trees = fit_gbdt(train, valid, settings.teacher, run.fork("teacher"))
-    teacher, x = trees
+    teacher = trees.model
+    x = trees.x
 
     # 2. Deal its trees into groups 𝕋, each with the features 𝕀^𝕋 that it uses most.
     groups = group_trees(

@@ -44,6 +44,7 @@ def deepgbm_parameters(name: str, is_classifier: bool) -> dict[str, Any]:
         num_leaves=column.n_leaves,
         category_encoding=("ordered", "binary"),
         n_combinations=0,
+        part_rows=None,
         # From their code. Its trees are LightGBM's, which has no λ unless it is asked to.
         early_stopping_rounds=20,
         min_child_samples=40,
@@ -83,8 +84,9 @@ def catnn_parameters(name: str, architecture: str) -> dict[str, Any]:
     column = _column(name)
     n_layers = 3 if architecture == "pnn" else 2
     hidden = (column.width,) * n_layers
+    shape = {"architecture": architecture, "hidden": hidden, "part_rows": None}
     from_their_code = {"embedding_dim": 4, "dropout": 0.5, "batch_norm": True}
-    return _training(column) | from_their_code | {"architecture": architecture, "hidden": hidden}
+    return _training(column) | from_their_code | shape
 
 
 def _training(column: Column) -> dict[str, Any]:
@@ -99,7 +101,6 @@ def _training(column: Column) -> dict[str, Any]:
         "id_prior": 0.0,
         "average_weights": False,
         "refit": False,
-        "part_rows": None,
     }
 
 

@@ -24,7 +24,7 @@ from nn.training.settings import Training
 from tinygbm.estimator import GBDT
 from tinygbm.parameters import GBDTParameters
 from tinygbm.tabular.estimator.documenting import own_parameters
-from tinygbm.tabular.estimator.large import LargeEstimator
+from tinygbm.tabular.estimator.large import PartSize
 from tinygbm.tabular.estimator.parameters import SharedParameters
 from tinygbm.tabular.estimator.tasks import Classifier
 from tinygbm.tabular.estimator.update import OnlineEstimator
@@ -38,7 +38,7 @@ FAMILIES: dict[str, list[type]] = {
     "Estimator": [SharedParameters],
     "Classifier": [Classifier],
     "NetworkEstimator": [Training, OnlineEstimator],
-    "LargeEstimator": [LargeEstimator],
+    "PartSize": [PartSize],
     "GBDT": [GBDTParameters, GBDT],
     "DeepGBM": [DeepGBM, DeepGBMParameters],
     "CatNN": [BaselineParameters],

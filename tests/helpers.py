@@ -51,7 +51,10 @@ QUICK = {
 
 
 def quick(kind, **params):
-    return kind(**{**QUICK[kind], **params}).unfitted_copy()
+    of_teacher = {}
+    if "part_rows" in params and "teacher" in QUICK[kind]:
+        of_teacher["teacher__part_rows"] = params.pop("part_rows")
+    return kind(**{**QUICK[kind], **params}).unfitted_copy().set_params(**of_teacher)
 
 
 def is_classifier(kind):

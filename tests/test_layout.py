@@ -32,7 +32,7 @@ FILES_ENTERED = """
 
 def test_the_published_fit_enters_few_files_and_no_departure():
     files = run_python(FILES_ENTERED, NUMBA_DISABLE_JIT="1").splitlines()
-    assert 30 <= len(files) <= 41
+    assert 30 <= len(files) <= 40
     assert [file for file in files if "departures" in file or "explain" in file] == []
 
 

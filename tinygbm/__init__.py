@@ -5,7 +5,6 @@ The method, in reading order:
     fit           `fit_gbdt`: the whole training, on one screen
     tree          what a tree is
     boost         the boosting loop: one tree after another
-    scored        the rows as that loop keeps them
     losses        what the trees minimise, and its derivatives
     bin           each number becomes the number of its bin
     histogram     the derivatives, summed by bin

@@ -12,19 +12,21 @@ With more than two classes each class has its own score, or *output*, and a roun
 each.
 """
 
+import math
 from dataclasses import replace
 
 import numpy as np
 
-from tinygbm.bin import fit_bins
+from tinygbm.bin import Binned, fit_bins, to_bins
+from tinygbm.departures.in_turn import binned_parts
 from tinygbm.departures.shared_splits import blend, with_own_values
 from tinygbm.grow import Grower
 from tinygbm.leaves import refit_leaves
-from tinygbm.losses import Loss
-from tinygbm.predict import Forest
+from tinygbm.losses import Loss, LossOnRows
+from tinygbm.predict import Forest, add_tree
 from tinygbm.runtime import Floats, Ints, Records
-from tinygbm.scored import Scored, scored_parts
 from tinygbm.settings import GBDTSettings
+from tinygbm.tabular.eval_metric import EvalMetric
 from tinygbm.tabular.rows import Rows
 from tinygbm.tabular.run import Run
 
@@ -82,6 +84,48 @@ def boost(train: Rows, valid: Rows | None, settings: GBDTSettings, run: Run) -> 
     if train.whole is not None:  # each row of a part stands for several
         forest.nodes["count"] *= train.whole.n_parts
     return forest
+
+
+class Scored:
+    """Some rows as bins, and their scores under the first `n_trees` trees: (outputs, rows)."""
+
+    def __init__(self, rows: Rows, bins: Ints, edges: Floats, start: Floats, loss: Loss) -> None:
+        self.targets = Rows(
+            np.empty((len(rows), 0)), [], rows.y, rows.weight, rows.n_classes, trend=rows.trend
+        )
+        self.bins = Binned.of(bins, edges)
+        self.loss = LossOnRows(loss, rows)
+        self.scores = np.repeat(start[:, None], len(rows), axis=1)
+        self.n_trees = 0
+
+    @classmethod
+    def of(cls, rows: Rows, edges: Floats, start: Floats, loss: Loss) -> "Scored":
+        """For rows whose features are all numbers."""
+        return cls(rows, to_bins(rows.numbers, edges), edges, start, loss)
+
+    def catch_up(self, trees: list[Records]) -> None:
+        """Add those of the trees that the scores lack."""
+        n_outputs = len(self.scores)
+        for t in range(self.n_trees, len(trees)):
+            add_tree(trees[t], self.bins.by_feature, self.scores[t % n_outputs])
+        self.n_trees = len(trees)
+
+    def mean_loss(self) -> float:
+        return self.loss.mean(self.scores)
+
+    def metric(self, metric: EvalMetric | None) -> float:
+        """What a user's `eval_metric` says. With none, that is NaN."""
+        if metric is None:
+            return math.nan
+        return metric.of_scores(self.targets, self.scores, self.loss.loss.link)
+
+
+def scored_parts(train: Rows, edges: Floats, start: Floats, loss: Loss) -> list[Scored]:
+    """The training rows. Unless the table is large, they are one part."""
+    if train.whole is None or train.whole.encode is None:
+        return [Scored.of(train, edges, start, loss)]
+    parts = binned_parts(train.whole, edges)  # our addition
+    return [Scored(rows, bins, edges, start, loss) for rows, bins in parts]
 
 
 def new_grower(train: Rows, parts: list[Scored], settings: GBDTSettings) -> Grower:

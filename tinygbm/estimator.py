@@ -16,7 +16,7 @@ from tinygbm.parameters import GBDTParameters
 from tinygbm.runtime import Floats, Ints, threads
 from tinygbm.storage import read_tree_model, tree_model_state
 from tinygbm.tabular.estimator.documenting import documented
-from tinygbm.tabular.estimator.large import LargeEstimator
+from tinygbm.tabular.estimator.large import LargeEstimator, PartSize
 from tinygbm.tabular.estimator.tasks import Classifier, Regressor
 from tinygbm.tabular.estimator.update import Undo
 from tinygbm.tabular.holdout import Split
@@ -39,7 +39,7 @@ class ForUpdate(NamedTuple):
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
-class GBDT(GBDTParameters, LargeEstimator):
+class GBDT(GBDTParameters, PartSize, LargeEstimator):
     """Gradient-boosted decision trees on histograms."""
 
     category_encoding: str | Sequence[str] | None = like(GBDTSettings, "encodings")

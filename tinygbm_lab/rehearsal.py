@@ -6,6 +6,7 @@ are sure to have those of later use. So we rehearse, on a small made-up table.
 
 import warnings
 from collections.abc import Iterator
+from itertools import product
 from typing import Any
 
 import numpy as np
@@ -40,14 +41,16 @@ def rehearse() -> Iterator[str]:
         _use(DeepGBMClassifier.paper("automl-1", epochs=1), X[:200], y[:200] > 0)
 
         yield "time order, large tables and constraints"
-        for changes in ({"time": "day"}, {"part_rows": 200}, {"time": "day", "part_rows": 200}):
-            _use(_quick("deepgbm", has_classes=False).set_params(**changes), X, y)
+        for time, part_rows in (("day", None), (None, 200), ("day", 200)):
+            model = _quick("deepgbm", has_classes=False)
+            _use(model.set_params(time=time, teacher__part_rows=part_rows), X, y)
         _use(GBDTRegressor(**TREES, monotone_constraints={"size": 1}, loss="quantile"), X, y)
         LeafRefit(GBDTRegressor(**TREES).fit(X, y)).partial_fit(*_table(seed=1), force=True)
 
         yield "arrays"
-        for dtype in (np.float32, np.float64):
+        for dtype, is_writable in product((np.float32, np.float64), (True, False)):
             numbers = np.array(X[["size", "price"]], dtype, order="C")
+            numbers.flags.writeable = is_writable  # pandas hands out arrays that are not
             for name in ("gbdt", "deepgbm", "gbcent"):
                 _use(_quick(name, has_classes=False).set_params(multi_valued=None), numbers, y)
 
@@ -111,7 +114,11 @@ def _recommend(X: pd.DataFrame, y: Floats) -> None:
     items = clicks.drop(columns="user").drop_duplicates()
     ranker = GBCENTRanker(**SIDES, **LISTS, verbose=False).fit(clicks[:100])
     ranker.partial_fit(clicks[100:150]).evaluate(clicks[150:200])
-    rater = GBCENTRegressor(user=["user"], item=list(items), **LISTS, verbose=False).fit(clicks, y)
+    rater = GBCENTRegressor(user=["user"], item=list(items), **LISTS, verbose=False)
+    # With no vectors to do so, the users' trees must learn who likes dear items.
+    likes_dear = (X["user"].astype(int) % 2 == 0) == (clicks["price"] > 7)
+    rater.set_params(variant="cat_nt").fit(clicks, likes_dear + 0.01 * y)
     for model in (ranker, rater):
         model.recommend(users, items, k=2, seen=clicks[:20])
+    ranker.vectors("item")
     ranker.prepare(items).recommend({"user": 0}, k=2)

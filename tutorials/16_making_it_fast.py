@@ -367,8 +367,8 @@ show_source(build_histogram, add_scattered_rows)
 show_source(add_close_rows)
 
 # %% [markdown]
-# This kernel takes two features at a time, which leaves room in that cache for their bins too. It
-# takes the rows in blocks, so that a block's gradients are still in a cache when the next two
+# This kernel takes four features at a time, and so fetches a row's g and h once for all four. It
+# takes the rows in blocks, so that a block's gradients are still in a cache when the next four
 # features need them.
 #
 # The threads start one level higher, in [grow.py](../tinygbm/grow.py). As in our version, each gets

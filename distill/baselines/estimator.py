@@ -21,7 +21,7 @@ from tinygbm.estimator import GBDT
 from tinygbm.model import TreeModel
 from tinygbm.runtime import Floats
 from tinygbm.tabular.estimator.documenting import documented
-from tinygbm.tabular.estimator.large import LargeEstimator
+from tinygbm.tabular.estimator.large import LargeEstimator, PartSize
 from tinygbm.tabular.estimator.tasks import Classifier, Regressor
 from tinygbm.tabular.holdout import Split
 from tinygbm.tabular.options import values_of
@@ -35,7 +35,7 @@ Self = TypeVar("Self", bound="CatNN")
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
-class CatNN(BaselineParameters, NetworkEstimator, LargeEstimator):
+class CatNN(BaselineParameters, PartSize, NetworkEstimator, LargeEstimator):
     """A network that reads every column as ids, with no trees."""
 
     model_class = NetworkModel

@@ -3,7 +3,7 @@
     made_up    rows that we make up, and that the trees label (`made_up_rows`)
     ramps      the teacher's thresholds as further inputs of the students (`n_ramps`)
     halfway    an update keeps only a share of its change (`update_share`)
-    later_rows on a table in parts, later rows weigh the network's two halves (`part_rows`)
+    later_rows on a table in parts, later rows weigh the two halves (`teacher__part_rows`)
 
 The other departures need no code of their own here:
 
@@ -11,6 +11,6 @@ The other departures need no code of their own here:
     id_prior           `nn.IdPrior`
     average_weights    `nn.WeightAverage`, and in an update `nn.training.averaged`
     update_rate        `nn.training.online`
-    part_rows          `tinygbm.tabular.parts`
+    teacher__part_rows `tinygbm.tabular.parts`
     refit              `tinygbm.tabular.fit_and_refit`
 """

@@ -17,6 +17,7 @@ from contextlib import contextmanager
 import numpy as np
 
 from distill.model import DeepGBMModel, LastChange
+from nn.training.averaged import are_newcomers
 from tinygbm.runtime import Floats
 from tinygbm.tabular.rows import Rows
 
@@ -44,7 +45,9 @@ def keeping_a_share(share: float | None, model: DeepGBMModel, rows: Rows) -> Ite
         votes = _judge_last_change(model, model.last_change, judged, len(rows))
 
     # In an embedding table, only the batch's ids can move. New ones have no past to go back to.
-    used_ids = np.unique(model.bags(rows).ids)
+    # Nor are those held back whose biases are weighed by their own evidence.
+    bags = model.bags(rows)
+    used_ids = np.unique(bags.ids[~are_newcomers(model, bags, model.biases_to_learn()[0])])
     tables = [embedding.table for embedding in model.tables().values()]
     old_vectors = [table.value[used_ids] for table in tables]
     old_weights = model.dense_weights()

@@ -90,7 +90,9 @@ class CategoryView:
         if column not in names:
             raise ValueError(f"{column!r} is not among the model's categorical columns, {names}")
         values = np.array(list(self.reader.categorical[column].ids), object)
-        table_rows = self.model.columns.look_up(names.index(column), np.arange(len(values)))
+        table_rows = self.model.columns.look_up(
+            names.index(column), np.arange(len(values), dtype=np.int32)
+        )
         was_trained_on = table_rows != UNSEEN
         return Known(values[was_trained_on], table_rows[was_trained_on])
 

@@ -14,9 +14,11 @@ All of it counts in rows. So ten batches of 10 teach about as much as one batch 
 
 import math
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 
+from nn.bags import Bags
 from nn.layer import Layer, Random
 from nn.optimizers import AdamW
 from nn.train import take, train_epoch
@@ -89,6 +91,14 @@ def send_out_scout(model: NetworkModel) -> None:
         model.optimizer = AdamW()
 
 
+def are_newcomers(model: NetworkModel, bags: Bags, fields: Sequence[int]) -> Any:
+    """For each entry, whether it is of one of these fields, and its id came after the fit."""
+    if model.scout is None:
+        return np.zeros(len(bags.ids), bool)
+    field_of_entry = bags.bag_of_each_entry() % max(bags.shape[1], 1)
+    return (bags.ids >= model.scout.n_fitted_ids) & np.isin(field_of_entry, fields)
+
+
 def learn_new_biases(
     model: NetworkModel, rows: Rows, fields: Sequence[int], factor: float = 1.0
 ) -> None:
@@ -100,8 +110,8 @@ def learn_new_biases(
     assert model.scout is not None
     tables = [table for table in model.tables().values() if table.holds_biases]
     bags = model.bags(rows)
-    owners, field_of_entry = np.divmod(bags.bag_of_each_entry(), max(bags.shape[1], 1))
-    is_new = (bags.ids >= model.scout.n_fitted_ids) & np.isin(field_of_entry, fields)
+    owners = bags.bag_of_each_entry() // max(bags.shape[1], 1)
+    is_new = are_newcomers(model, bags, fields)
     if not (tables and is_new.any()):
         return
 

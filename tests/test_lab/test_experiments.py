@@ -50,7 +50,7 @@ def test_compare_fits_a_copy_for_each_seed(tmp_path):
 
 
 def test_updates_follow_a_shift_that_frozen_models_miss(tmp_path):
-    periods = {k: (X, y + 2 * (k > 0)) for k in range(6)}
+    periods = {k: (X, y + 2 * (k > 0) + 0.001 * k) for k in range(6)}  # no row comes twice
     scores = compare_online(MODELS, periods)["RMSE"]
     assert [name.split(", ")[1] for name in scores] == [
         "frozen",

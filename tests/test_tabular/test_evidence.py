@@ -41,7 +41,7 @@ def line(n, seed, slope=1.0):
 
 
 def test_a_decay_takes_the_place_of_the_evidence():
-    model = GBDTRegressor(n_estimators=20).fit(*line(1000, 0))
+    model = GBDTRegressor(n_estimators=50, early_stopping_rounds=None).fit(*line(1000, 0))
     x, y = line(300, 1)
     moved = [
         np.mean(LeafRefit(model, decay).partial_fit(x, y + 1).predict(x) - model.predict(x))

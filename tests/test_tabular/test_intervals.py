@@ -66,7 +66,7 @@ def test_an_update_that_fails_leaves_the_intervals():
     model = CatNNRegressor(**NETWORK).fit(X, y)
     before = model.predict_interval(X)
     with pytest.raises(FloatingPointError):
-        model.partial_fit(X, y * 1e200)
+        model.partial_fit(X, y * 1e200, force=True)
     assert_array_equal(model.predict_interval(X), before)
 
 

@@ -26,9 +26,7 @@ PART_ROWS = 250_000
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
-class LargeEstimator(OnlineEstimator):
-    """For a family whose training function can follow `Rows.whole` to the parts."""
-
+class PartSize:
     part_rows: int | None = whole(
         PART_ROWS,
         100,
@@ -38,14 +36,25 @@ class LargeEstimator(OnlineEstimator):
         "table in memory stays whole.",
     )
 
+    def rows_in_a_part(self) -> int | None:
+        return self.part_rows
+
+
+class LargeEstimator(OnlineEstimator):
+    """For a family whose training function can follow `Rows.whole` to the parts."""
+
     # Whether a table in parts is fitted twice. If not, its held-out rows are learnt as an update.
     refits_in_parts: ClassVar[bool] = False
 
+    def rows_in_a_part(self) -> int | None:
+        raise NotImplementedError
+
     def split_rows(self, rows: Rows, fraction: float, run: Run) -> Split[Rows]:
-        if not (self.part_rows and is_large(len(rows), self.part_rows) and self.wants_validation()):
+        part_rows = self.rows_in_a_part()
+        if not (part_rows and is_large(len(rows), part_rows) and self.wants_validation()):
             return super().split_rows(rows, fraction, run)
         refit = self.refit and self.refits_in_parts
-        return in_parts(rows, self.part_rows, fraction, run.rng, refit, self.validation == "random")
+        return in_parts(rows, part_rows, fraction, run.rng, refit, self.validation == "random")
 
     def learn_held_out(self, model: Any, split: Split[Rows], trend: Trend | None) -> Trend | None:
         if split.valid is None or split.refit is not None or not self.refit:
@@ -58,7 +67,7 @@ class LargeEstimator(OnlineEstimator):
         return trend.after(split.valid)
 
     def fit_partitioned(self: Self, table: Partitioned, eval_set: Any) -> Self:
-        part_rows = self.part_rows or PART_ROWS
+        part_rows = self.rows_in_a_part() or PART_ROWS
         run = Run(self.seed(), self.verbose)
         table.shows_progress = run.shown
         census = table.census(self.is_classifier)
