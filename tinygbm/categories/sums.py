@@ -42,6 +42,7 @@ from tinygbm.tabular.parts import N_STRETCHES
 from tinygbm.tabular.rows import UNSEEN, Rows, number_distinct
 
 MOST_CELLS = 2_000_000  # of one column or combination. Beyond that, the rarest groups are dropped
+ALL_ROWS: Combination = ()  # rows that agree in no column are all one group
 COUNT, WEIGHT, TOTALS = 0, 1, 2  # the lines of `Cells.sums`. There is a total for each output
 
 
@@ -61,14 +62,14 @@ def cells_of(
     mean_weight: float,
     codes: Floats,
 ) -> list[Cells]:
-    """These rows' cells for each combination. Last come those of one group of all the rows."""
+    """These rows' cells for each combination."""
     assert rows.fold is not None
     weights = rows.weights / mean_weight
     values = np.vstack([np.ones(len(rows)), weights, weights * averaged_targets(rows, codes)])
 
     found = []
     for combination in combinations:
-        keys = key_maker.keys(combination, rows)
+        keys = key_maker.keys(combination, rows) if combination else np.zeros(len(rows), np.uint64)
         entries = Cells(keys, rows.fold, values)
         if len(combination) == 1:
             column = rows.fields[combination[0].column]
@@ -77,7 +78,7 @@ def cells_of(
                 owners = column.owners[has_id]
                 entries = Cells(keys[has_id], rows.fold[owners], values[:, owners])
         found.append(_added_up(entries))
-    return [*found, _added_up(Cells(np.zeros(len(rows), np.uint64), rows.fold, values))]
+    return found
 
 
 def _added_up(entries: Cells) -> Cells:
@@ -293,12 +294,18 @@ class PartEncoder:
         wanted = single_fields + combinations.chosen
         mean_weight = float(sample.weights.mean())
         codes = class_codes(sample)
-        sum_up = partial(
-            cells_of, key_maker=key_maker, combinations=wanted, mean_weight=mean_weight, codes=codes
-        )
-        cells = _all_merged(sample.whole.summarise(sum_up))
-        overall = Overall.of(cells.pop(), sample.in_time_order)
-        summed = [Summed(one, cells.pop(0), encodings, overall, sample) for one in wanted]
+        cells = sample.whole.summaries
+        if lacking := [one for one in [*wanted, ALL_ROWS] if one not in cells]:
+            sum_up = partial(
+                cells_of,
+                key_maker=key_maker,
+                combinations=lacking,
+                mean_weight=mean_weight,
+                codes=codes,
+            )
+            cells.update(zip(lacking, _all_merged(sample.whole.summarise(sum_up)), strict=True))
+        overall = Overall.of(cells[ALL_ROWS], sample.in_time_order)
+        summed = [Summed(one, cells[one], encodings, overall, sample) for one in wanted]
 
         weights = [one.weights for one in summed]
         evidence = Evidence(weights, sample.whole.n_rows, mean_weight, overall.level[:, -1], codes)

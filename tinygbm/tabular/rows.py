@@ -76,6 +76,7 @@ class Whole:
     # other machines. The rows are as they were read, whatever `changed` has done to the parts.
     summarise: "Callable[[Callable[[Rows], Any]], Iterable[Any]]"
     n_held: int  # how many parts may be in memory at once, as bins
+    summaries: dict[Any, Any] = field(default_factory=dict)  # kept, so that none is made twice
     # Once the sample is encoded as a matrix, this makes the same of a part's rows.
     encode: "Callable[[Rows], Floats] | None" = None
 

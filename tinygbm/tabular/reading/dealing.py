@@ -161,8 +161,8 @@ def _with_held_out(sample: Rows, valid: Rows) -> Rows:
 
     some = valid.take(np.arange(0, len(valid), max(1, whole.n_rows // len(sample))))
     everything = _in_order(joined([sample, some]))
-    everything.whole = replace(
-        whole, n_rows=whole.n_rows + len(valid), part=part, summarise=summarise
+    everything.whole = Whole(
+        whole.n_rows + len(valid), whole.n_parts, part, summarise, whole.n_held
     )
     return everything
 
