@@ -26,7 +26,6 @@ from tinygbm.losses import Loss, LossOnRows
 from tinygbm.predict import Forest, add_tree
 from tinygbm.runtime import Floats, Ints, Records
 from tinygbm.settings import GBDTSettings
-from tinygbm.tabular.eval_metric import EvalMetric
 from tinygbm.tabular.rows import Rows
 from tinygbm.tabular.run import Run
 
@@ -70,13 +69,12 @@ def boost(train: Rows, valid: Rows | None, settings: GBDTSettings, run: Run) -> 
                 grower.add_to(part.scores[output], tree)
             part.n_trees = len(trees)
 
-            if validation is None:
+            if valid is None or validation is None:
                 rounds.record(part.mean_loss())
             else:
                 validation.catch_up(trees)
-                rounds.record(
-                    part.mean_loss(), validation.mean_loss(), validation.metric(run.metric)
-                )
+                metric = metric_of(valid, validation, run)
+                rounds.record(part.mean_loss(), validation.mean_loss(), metric)
 
     if settings.early_stopping_rounds is not None:  # the rounds after the best one are dropped
         trees = trees[: rounds.best_step * len(start)]
@@ -90,9 +88,6 @@ class Scored:
     """Some rows as bins, and their scores under the first `n_trees` trees: (outputs, rows)."""
 
     def __init__(self, rows: Rows, bins: Ints, edges: Floats, start: Floats, loss: Loss) -> None:
-        self.targets = Rows(
-            np.empty((len(rows), 0)), [], rows.y, rows.weight, rows.n_classes, trend=rows.trend
-        )
         self.bins = Binned.of(bins, edges)
         self.loss = LossOnRows(loss, rows)
         self.scores = np.repeat(start[:, None], len(rows), axis=1)
@@ -113,11 +108,12 @@ class Scored:
     def mean_loss(self) -> float:
         return self.loss.mean(self.scores)
 
-    def metric(self, metric: EvalMetric | None) -> float:
-        """What a user's `eval_metric` says. With none, that is NaN."""
-        if metric is None:
-            return math.nan
-        return metric.of_scores(self.targets, self.scores, self.loss.loss.link)
+
+def metric_of(valid: Rows, scored: Scored, run: Run) -> float:
+    """What a user's `eval_metric` says. With none, that is NaN."""
+    if run.metric is None:
+        return math.nan
+    return run.metric.of_scores(valid, scored.scores, scored.loss.loss.link)
 
 
 def scored_parts(train: Rows, edges: Floats, start: Floats, loss: Loss) -> list[Scored]:

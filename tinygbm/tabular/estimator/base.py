@@ -131,6 +131,7 @@ class Estimator(Fitted):
         if timeline is not None:
             rows.time = timeline.times
             rows.time_feature = rows.number_names.index(timeline.column)
+        del timeline  # on a large table, its order takes much room
         holds_out = eval_set is None and self.wants_validation()
         if rows.groups is None and (holds_out or rows.fields):
             rows.groups = find_copies(rows)
