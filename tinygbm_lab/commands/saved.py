@@ -13,6 +13,8 @@ from tinygbm_lab.commands.spelling import FileSpelling
 from tinygbm_lab.commands.targets import Labelled, as_classes, with_targets
 from tinygbm_lab.files.header import Layout
 
+MOST_PROBABILITIES = 2_000_000  # of one chunk
+
 
 class ModelReader:
     """Reads files in chunks, and turns a chunk into what one model takes.
@@ -43,7 +45,11 @@ class ModelReader:
             encoding=self.options.encoding,
             sheet=self.options.sheet,
         )
-        return read_rows(paths, layout, self.options.join)
+        # Each row gets a probability for every class, and those take room as its cells do.
+        most_rows = MOST_PROBABILITIES // max(self.model.n_classes, 1)
+        for chunk in read_rows(paths, layout, self.options.join):
+            for start in range(0, max(len(chunk), 1), most_rows):
+                yield chunk.iloc[start : start + most_rows]
 
     def features(self, chunk: pd.DataFrame) -> pd.DataFrame:
         """The model's columns, all of which the chunk must have."""
