@@ -12,6 +12,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from distill import CatNNRegressor, DeepGBMClassifier, DeepGBMRegressor
 from distill.departures.later_rows import weigh_by_later_rows
 from tests.helpers import quick, shop
+from tests.test_tabular.test_dask import partitioned
 from tinygbm import GBDTClassifier, GBDTRegressor
 from tinygbm.categories import sums
 from tinygbm.categories.encodings import encode_training
@@ -171,3 +172,20 @@ def test_later_rows_shrink_a_half_that_misleads():
     scores = model.decision_function(X[700:])
     assert model.model_.network.w.value[1] == 0 and auc(y[700:] > 0, scores) > 0.9
     assert scores.mean() == pytest.approx(mean_before, abs=1e-3)
+
+
+@pytest.mark.parametrize("from_dask", [False, True])
+def test_what_is_too_rare_for_the_sample_still_counts(from_dask):
+    def fitted(model, X, y):
+        return model.fit(*partitioned(X, y=y)) if from_dask else model.fit(X, y)
+
+    X, y = shop(6000)
+    X["flag"] = (np.arange(6000) % 300 == 0).astype(float)
+    for seed in range(3):
+        model = quick(GBDTRegressor, part_rows=400, min_child_samples=1, random_state=seed)
+        fitted(model.set_params(colsample_bytree=1.0, reg_lambda=0), X, y + 20 * X["flag"])
+        assert np.mean(model.predict(X.assign(flag=1)) - model.predict(X.assign(flag=0))) > 10
+
+    counts = np.where(np.arange(6000) == 3333, -1, 2.0)
+    with pytest.raises(ValueError, match="negative"):
+        fitted(quick(GBDTRegressor, part_rows=400, loss="poisson", refit=False), X, counts)

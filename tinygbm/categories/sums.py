@@ -59,12 +59,11 @@ def cells_of(
     rows: Rows,
     key_maker: KeyMaker,
     combinations: list[Combination],
-    mean_weight: float,
     codes: Floats,
 ) -> list[Cells]:
     """These rows' cells for each combination."""
     assert rows.fold is not None
-    weights = rows.weights / mean_weight
+    weights = rows.weights
     values = np.vstack([np.ones(len(rows)), weights, weights * averaged_targets(rows, codes)])
 
     found = []
@@ -292,7 +291,6 @@ class PartEncoder:
 
         single_fields: list[Combination] = [(Part("field", j),) for j in range(len(sample.fields))]
         wanted = single_fields + combinations.chosen
-        mean_weight = float(sample.weights.mean())
         codes = class_codes(sample)
         cells = sample.whole.summaries
         if lacking := [one for one in [*wanted, ALL_ROWS] if one not in cells]:
@@ -300,12 +298,20 @@ class PartEncoder:
                 cells_of,
                 key_maker=key_maker,
                 combinations=lacking,
-                mean_weight=mean_weight,
                 codes=codes,
             )
             cells.update(zip(lacking, _all_merged(sample.whole.summarise(sum_up)), strict=True))
-        overall = Overall.of(cells[ALL_ROWS], sample.in_time_order)
-        summed = [Summed(one, cells[one], encodings, overall, sample) for one in wanted]
+
+        # From here on, a row of average weight weighs 1.
+        totals = cells[ALL_ROWS].sums.sum(axis=1)
+        mean_weight = float(totals[WEIGHT] / totals[COUNT])
+        units = np.append(1.0, np.full(len(totals) - 1, mean_weight))[:, None]
+
+        def relative(combination: Combination) -> Cells:
+            return cells[combination]._replace(sums=cells[combination].sums / units)
+
+        overall = Overall.of(relative(ALL_ROWS), sample.in_time_order)
+        summed = [Summed(one, relative(one), encodings, overall, sample) for one in wanted]
 
         weights = [one.weights for one in summed]
         evidence = Evidence(weights, sample.whole.n_rows, mean_weight, overall.level[:, -1], codes)

@@ -72,9 +72,23 @@ def _sample_of(rows: Rows, positions: Ints, part_rows: int, rng: np.random.Gener
     if rows.n_classes:
         classes = rows.y[positions].astype(int)
         chance = chances_of_classes(np.bincount(classes), chance)[classes]
-    sample = rows.take(positions[rng.random(len(positions)) < chance])
+    drawn = positions[rng.random(len(positions)) < chance]
+    sample = rows.take(np.union1d(drawn, extremes(rows, positions)))
     sample.whole = Whole(len(positions), n_parts, lambda k: rows.take(dealt[k]), summarise, n_parts)
     return sample
+
+
+def extremes(rows: Rows, among: Ints) -> Ints:
+    """The rows with each number's least and greatest value, and with each end of the target's sign.
+
+    A sample needs them. Or a rare flag would get no bin, and a negative count would go unnoticed.
+    """
+    found = set()
+    for column in [*rows.numbers.T, np.sign(rows.y)]:
+        values = column[among]
+        if not np.isnan(values).all():
+            found |= {np.nanargmin(values), np.nanargmax(values)}
+    return among[sorted(found)]
 
 
 def chances_of_classes(counts: Ints, usual: Any) -> Floats:

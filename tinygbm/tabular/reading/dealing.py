@@ -18,7 +18,14 @@ import pandas as pd
 
 from tinygbm.runtime import Floats, Ints
 from tinygbm.tabular.holdout import Split, start_of_tail
-from tinygbm.tabular.parts import N_FOLDS, chances_of_classes, horizons, sample_rows, stretches_of
+from tinygbm.tabular.parts import (
+    N_FOLDS,
+    chances_of_classes,
+    extremes,
+    horizons,
+    sample_rows,
+    stretches_of,
+)
 from tinygbm.tabular.reading.partitions import Partition, Partitioned
 from tinygbm.tabular.reading.schema import FrameReader
 from tinygbm.tabular.rows import Rows, Whole, joined
@@ -105,6 +112,7 @@ class Hands(NamedTuple):
 
     parts: list[bytes]  # pickled
     sample: Rows
+    extremes: Rows
     valid: Rows
 
 
@@ -123,6 +131,7 @@ def deal(
 
     samples = []
     held_out = []
+    furthest: list[Rows] = []
     n_pieces = 0
     for hands in table.map(partial(_hands_of, placer=placer, n_parts=n_parts, chances=chances)):
         for k, piece in enumerate(hands.parts):
@@ -131,7 +140,9 @@ def deal(
         n_pieces += 1
         samples.append(hands.sample)
         held_out.append(hands.valid)
-    train = _in_order(joined(samples))
+        both = joined([*furthest, hands.extremes])
+        furthest = [both.take(extremes(both, np.arange(len(both))))]
+    train = _in_order(joined(samples + furthest))
     valid = _in_order(joined(held_out))
 
     def part(k: int) -> Rows:
@@ -180,7 +191,9 @@ def _hands_of(partition: Partition, placer: Placer, n_parts: int, chances: Float
     # The dealer starts anywhere, or the first parts would get every partition's odd rows.
     hands = np.array_split(rng.permutation(training), n_parts)
     parts = [pickle.dumps(rows.take(hands[k])) for k in rng.permutation(n_parts)]
-    return Hands(parts, sample, rows.take(np.flatnonzero(is_held_out)))
+    return Hands(
+        parts, sample, rows.take(extremes(rows, training)), rows.take(np.flatnonzero(is_held_out))
+    )
 
 
 def _of_training_rows(partition: Partition, function: Callable[[Rows], Any], placer: Placer) -> Any:

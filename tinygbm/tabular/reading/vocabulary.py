@@ -69,7 +69,7 @@ def plain_form(text: str) -> str:
     """What all the spellings of one value share: PARIS and Paris, 01 and 1, TRUE and 1."""
     if text.isdigit():
         return text.lstrip("0") or "0"
-    text = " ".join(text.casefold().split()).removesuffix(" 00:00:00")
+    text = " ".join(normalize("NFKC", text).casefold().split()).removesuffix(" 00:00:00")
     if found := NUMERAL.fullmatch(text):
         return found[1] + found[2] + (f".{found[3]}" if found[3] else "")
     return TRUTH.get(text, text)
