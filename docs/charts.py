@@ -47,7 +47,17 @@ def _rmse(column: str, table: str) -> dict[str, str]:
 
 
 PAPER_PANELS = _auc("adult", "criteo", "flights") | _rmse("seattle (RMSE)", "seattle")
-STREAMS = ("flights", "seattle", "elec2", "bike_sharing", "gas_drift")
+STREAMS = (
+    "flights",
+    "seattle",
+    "elec2",
+    "bike_sharing",
+    "texas_housing",
+    "avocado_price",
+    "walmart_sales",
+    "grocery_discount",
+    "gas_drift",
+)
 SLIDES_PANELS = _rmse("movielens: RMSE", "movielens") | {
     "redhat: AUC": "redhat: AUC, higher is better"
 }
@@ -74,9 +84,10 @@ CHARTS = [
         "deepgbm_streams",
         "deepgbm-results.md",
         after="## Online, at the defaults",
-        panels={table: f"{table}: error, lower is better" for table in STREAMS},
+        panels={table: f"{table}: lower is better" for table in STREAMS},
         ours="DeepGBM",
-        rows="GBM|GBDT",
+        rows="^(?!error)",
+        transposed=True,
     ),
     Chart("gbcent_models", "gbcent-results.md", "## The slides' exp", SLIDES_PANELS, "gbcent"),
     Chart("gbcent_settings", "gbcent-results.md", "**Tables 3 and 4**", SWEEP_PANELS, "."),
