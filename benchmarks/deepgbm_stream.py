@@ -6,9 +6,9 @@ from functools import partial
 from statistics import median
 
 import numpy as np
-import pandas as pd
 import psutil
 
+from benchmarks.generated import planted_clicks
 from benchmarks.printing import print_header, print_row
 from benchmarks.timing import seconds
 from distill import DeepGBMClassifier
@@ -23,18 +23,11 @@ NEW_VISITS = 20_000
 
 def clicks(batch: int) -> Batch:
     """Eight numbers and four categories. Every batch brings visits that no earlier one had."""
-    planted = np.random.default_rng(0)  # gives each id the same effect in every batch
     rng = np.random.default_rng([1, batch])
-    x = rng.standard_normal((BATCH_ROWS, 8))
-    X = pd.DataFrame(x).add_prefix("x")
-    signal = x[:, 0] * x[:, 1] + np.sin(2 * x[:, 2]) + 0.5 * x[:, 3]
-    for name, n_ids in N_IDS.items():
-        X[name] = rng.integers(n_ids, size=BATCH_ROWS)
-        effects = 0.7 * planted.standard_normal(n_ids)
-        signal += effects[X[name]]
+    X, log_odds = planted_clicks(BATCH_ROWS, N_IDS, rng)
     X["visit"] = batch * NEW_VISITS + rng.integers(NEW_VISITS, size=BATCH_ROWS)
     noise = rng.logistic(size=BATCH_ROWS)
-    return X, signal - 1 + noise > 0
+    return X, log_odds + noise > 0
 
 
 def stream(model: DeepGBMClassifier, batches: range) -> float:

@@ -15,6 +15,7 @@ import pandas as pd
 
 from benchmarks import real_tables as real
 from benchmarks.careful import CarefulLightGBM
+from benchmarks.generated import planted_clicks
 from benchmarks.printing import print_header, print_row
 from benchmarks.real_tables import Table
 from benchmarks.timing import seconds
@@ -113,15 +114,10 @@ def dask(options: argparse.Namespace) -> None:
 
 def clicks(partition: int) -> pd.DataFrame:
     """Eight numbers, three columns of ids, and whether there was a click."""
-    planted = np.random.default_rng(0)  # gives each id the same effect in every partition
     rng = np.random.default_rng([1, partition])
-    x = rng.standard_normal((PARTITION_ROWS, 8))
-    rows = pd.DataFrame(x).add_prefix("x")
-    signal = x[:, 0] * x[:, 1] + np.sin(2 * x[:, 2]) + 0.5 * x[:, 3]
-    for name, n_ids in N_IDS.items():
-        rows[name] = rng.integers(n_ids, size=PARTITION_ROWS)
-        signal += 0.7 * planted.standard_normal(n_ids)[rows[name]]
-    return rows.assign(y=(signal - 1 + rng.logistic(size=PARTITION_ROWS) > 0).astype(int))
+    X, log_odds = planted_clicks(PARTITION_ROWS, N_IDS, rng)
+    noise = rng.logistic(size=PARTITION_ROWS)
+    return X.assign(y=(log_odds + noise > 0).astype(int))
 
 
 def from_generator(millions: int) -> Outcome:
