@@ -121,9 +121,8 @@ class Binned(NamedTuple):
 
     @classmethod
     def of(cls, by_feature: Ints, edges: Floats) -> "Binned":
-        n_bins = (edges < np.inf).sum(
-            axis=1, dtype=np.int64
-        ) + 1  # and the last, which ends at +inf
+        n_finite_edges = (edges < np.inf).sum(axis=1, dtype=np.int64)
+        n_bins = n_finite_edges + 1  # the last bin ends at +inf
         return cls(by_feature, by_feature.T.copy(), n_bins)
 
 

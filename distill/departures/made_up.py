@@ -24,7 +24,7 @@ from tinygbm.categories.encodings import Encoder
 from tinygbm.departures.pairs import with_pairs
 from tinygbm.runtime import Floats, Ints
 
-__all__ = ["MadeUpRows", "swap_cells", "with_made_up_rows"]
+__all__ = ["MadeUpRows", "swap_cells"]
 
 SWAP_CHANCE = 0.1
 
@@ -58,13 +58,6 @@ class MadeUpRows:
             weight=np.concatenate([real.weight, self.weight[chosen]]),
             G=np.concatenate([real.G, self.G[chosen]]),
         )
-
-
-def with_made_up_rows(
-    real: OfflineBatch, model: DeepGBMModel, n_rows: int, rng: Random
-) -> OfflineBatch:
-    """The real rows, and after them `n_rows` that are freshly made up."""
-    return MadeUpRows(real, model, n_rows, rng).after(real, 1.0, rng) if n_rows else real
 
 
 def make_up_features(x: Floats, originals: Ints, encoder: Encoder, rng: Random) -> Floats:

@@ -163,9 +163,8 @@ class Summed:
     ) -> None:
         order = np.lexsort((cells.folds, cells.keys))
         keys, self.groups = np.unique(cells.keys[order], return_inverse=True)
-        self.starts = np.searchsorted(
-            self.groups, np.arange(len(keys) + 2)
-        )  # of each group's cells
+        # Where each group's cells begin. The group after the last, for unseen keys, has none.
+        self.starts = np.searchsorted(self.groups, np.arange(len(keys) + 2))
         self.folds = cells.folds[order]
         self.overall = overall
         self.in_time_order = rows.in_time_order

@@ -64,9 +64,9 @@ def _sample_of(rows: Rows, positions: Ints, part_rows: int, rng: np.random.Gener
         part.sort()
 
     def summarise(function: Callable[[Rows], Any]) -> Iterator[Any]:
-        return (
-            function(rows.take(part)) for part in np.array_split(np.sort(np.hstack(dealt)), n_parts)
-        )
+        in_order = np.sort(np.hstack(dealt))  # neighbours in time share their cells of `sums`
+        for stretch in np.array_split(in_order, n_parts):
+            yield function(rows.take(stretch))
 
     chance: Floats | float = sample_rows(part_rows) / len(positions)
     if rows.n_classes:

@@ -78,9 +78,8 @@ class LargeEstimator(OnlineEstimator):
         placer = self._placer(table, census, part_rows, holds_out, run)
         class_counts = census.counts
         if self.is_classifier:
-            class_counts = class_counts[
-                target.number_classes(census.labels, placer.classes).argsort()
-            ]
+            class_numbers = target.number_classes(census.labels, placer.classes)
+            class_counts = class_counts[class_numbers.argsort()]
 
         with TemporaryDirectory(prefix="tinygbm-") as folder:
             refit = self.refit and self.refits_in_parts
@@ -118,9 +117,8 @@ class LargeEstimator(OnlineEstimator):
         if times is not None and "groups" in table.columns:
             raise ValueError("a Dask DataFrame in time order cannot have groups: leave them out")
 
-        fraction = (
-            min(self.validation_fraction, most_held_out(part_rows) / n_rows) if holds_out else 0.0
-        )
+        fraction = self.validation_fraction if holds_out else 0.0
+        fraction = min(fraction, most_held_out(part_rows) / n_rows)
         return Placer(
             reader=reader,
             classes=classes,

@@ -34,9 +34,10 @@ class Fingerprints:
     def of(cls, rows: Rows, are_copies: Any = None) -> "Fingerprints":
         """Of the training rows. are_copies marks those that only repeat an earlier one."""
         kept = np.arange(len(rows)) if are_copies is None else np.flatnonzero(~are_copies)
-        return cls().after(
-            rows if len(kept) == len(rows) <= MOST_ROWS else rows.take(kept[-MOST_ROWS:])
-        )
+        kept = kept[-MOST_ROWS:]
+        if len(kept) < len(rows):
+            rows = rows.take(kept)
+        return cls().after(rows)
 
     def are_repeats(self, rows: Rows) -> Any:
         """For each row, whether it was learnt before, or repeats one further up in the batch."""
