@@ -9,6 +9,7 @@ import pandas as pd
 
 from distill.baselines.with_trees import fit_trees_with_catnn
 from distill.catnn import catnn
+from distill.departures.later_rows import weighing_by
 from distill.explain.columns import contributions, importances
 from distill.explain.stages import measuring_stages, stage_table
 from distill.explain.trace import trace
@@ -34,6 +35,7 @@ from tinygbm.tabular.refit import fit_and_refit
 from tinygbm.tabular.rows import Rows
 from tinygbm.tabular.run import Run
 from tinygbm.tabular.storage.section import Section, State
+from tinygbm.tabular.trend import Trend
 
 Self = TypeVar("Self", bound="DeepGBM")
 
@@ -95,6 +97,15 @@ class DeepGBM(DeepGBMParameters, NetworkEstimator, LargeEstimator):
         teacher = self._teacher()
         check_options(teacher)
         return teacher.part_rows
+
+    def learn_held_out(
+        self, model: DeepGBMModel, split: Split[Rows], trend: Trend | None
+    ) -> Trend | None:
+        is_large_in_time = split.train.whole is not None and split.train.in_time_order
+        if split.valid is None or not is_large_in_time or model.network.gbdt2nn is None:
+            return super().learn_held_out(model, split, trend)
+        with weighing_by(split.valid if trend is None else trend.taken_off(split.valid), model):
+            return super().learn_held_out(model, split, trend)
 
     def update_model(self, model: DeepGBMModel, rows: Rows) -> None:
         rng = online_rng(model, self.seed())

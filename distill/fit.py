@@ -20,7 +20,6 @@ import numpy as np
 from distill import authors
 from distill.deepgbm import DeepGBMNetwork, OfflineBatch, OfflineLoss, beta_at
 from distill.departures.halfway import keeping_a_share
-from distill.departures.later_rows import weigh_by_later_rows
 from distill.departures.made_up import MadeUpRows
 from distill.departures.ramps import with_ramps
 from distill.gbdt2nn import GBDT2NN, GroupNetwork
@@ -104,9 +103,6 @@ def fit_deepgbm(
         data = real if made_up is None else made_up.after(real, beta / settings.beta, run.rng)
         trainer.train_epoch(OfflineLoss(network, scale.loss, beta, emphasis), data)
         del data
-
-    if train.whole and train.in_time_order and valid is not None:  # our addition
-        weigh_by_later_rows(model, valid)
     return model
 
 

@@ -11,8 +11,7 @@ from distill.model import DeepGBMModel, StageResult
 from distill.settings import DeepGBMSettings
 from nn import LogisticLoss
 from nn.training.scale import Scale
-from tinygbm.categories.encodings import encode_training
-from tinygbm.categories.sums import PartEncoder
+from tinygbm.categories.training import encode_table
 from tinygbm.departures.pairs import with_pairs
 from tinygbm.runtime import Floats
 from tinygbm.tabular.links import against_the_rest
@@ -52,10 +51,7 @@ def _as_in_training(model: DeepGBMModel, train: Rows, settings: DeepGBMSettings)
     """The teacher's features of the training rows. None of them may see its own target."""
     encoder = model.teacher.encoder
     encodings = settings.teacher.for_rows(train, None).encodings or train.order.encodings[0]
-    if train.whole is None:
-        _, x = encode_training(train, encoder.combinations, encodings, np.random.default_rng(0))
-    else:
-        x = PartEncoder.of(train, encoder.combinations, encodings).transform(train)
+    x = encode_table(train, encoder.combinations, encodings, np.random.default_rng(0)).x
     return with_pairs(x, encoder.pairs)
 
 

@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 
 from distill import CatNNRegressor, DeepGBMClassifier, DeepGBMRegressor
-from distill.departures.later_rows import weigh_by_later_rows
+from distill.departures.later_rows import weighing_by
 from tests.helpers import quick, shop
 from tests.test_tabular.test_dask import partitioned
 from tinygbm import GBDTClassifier, GBDTRegressor
@@ -168,7 +168,8 @@ def test_later_rows_shrink_a_half_that_misleads():
     model.model_.network.w.value[1] *= -20
     rows = model.read_labelled(X[700:], y[700:] > 0, None, 0)
     mean_before = model.decision_function(X[700:]).mean()
-    weigh_by_later_rows(model.model_, rows)
+    with weighing_by(rows, model.model_):
+        assert model.model_.network.w.value[1] != 0  # not until the rows are learnt
     scores = model.decision_function(X[700:])
     assert model.model_.network.w.value[1] == 0 and auc(y[700:] > 0, scores) > 0.9
     assert scores.mean() == pytest.approx(mean_before, abs=1e-3)

@@ -24,7 +24,7 @@ from tinygbm.categories.keys import (
     KeyMaker,
     Part,
 )
-from tinygbm.categories.sums import PartEncoder
+from tinygbm.categories.training import encode_table
 from tinygbm.departures.monotone import free_numbers
 from tinygbm.predict import Forest
 from tinygbm.runtime import Ints
@@ -133,10 +133,5 @@ def _most_useful_parts(rows: Rows, encoder: Encoder, probe: Forest) -> list[Part
 def _hasty_loss_with(
     combinations: Combinations, train: Rows, valid: Rows, settings: GBDTSettings, run: Run
 ) -> float:
-    if train.whole is None:
-        encoder, x = encode_training(train, combinations, settings.encodings, run.rng)
-    else:  # a sample has too few rows of each category to show what their means are worth
-        for_parts = PartEncoder.of(train, combinations, settings.encodings)
-        encoder = for_parts.encoder
-        x = for_parts.transform(train)
+    encoder, x, _ = encode_table(train, combinations, settings.encodings, run.rng)
     return hasty_loss(train.encoded_as(x), encoder.encode(valid), settings, run)
