@@ -169,7 +169,7 @@ class Estimator(Fitted):
             trend = foresight.trend()
             if eval_set is None:
                 trend = self.learn_held_out(models[0], split, trend)
-        memory = self.first_memory(rows)
+            memory = self.first_memory(rows)
         self.become_fitted(models, reader, classes, run.history)
         self.class_weights_ = class_weights
         self.trend_ = trend

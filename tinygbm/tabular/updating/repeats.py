@@ -15,8 +15,8 @@ from typing import Any
 
 import numpy as np
 
-from tinygbm.runtime import Ints
-from tinygbm.tabular.rows import CHUNK_ROWS, Rows, in_chunks
+from tinygbm.runtime import Ints, map_threads
+from tinygbm.tabular.rows import CHUNK_ROWS, Rows
 
 MOST_ROWS = 1_000_000  # that are remembered. Beyond that, the oldest are forgotten
 LONGEST_LIST = MOST_ROWS // 8
@@ -88,7 +88,8 @@ def _twin_chance(rows: Rows, prints: Ints) -> float:
 
 def fingerprints(rows: Rows) -> Ints:
     if len(rows) > CHUNK_ROWS:
-        return in_chunks(lambda chunk: fingerprints(chunk)[:, None], rows)[:, 0]
+        chunks = np.array_split(np.arange(len(rows)), math.ceil(len(rows) / CHUNK_ROWS))
+        return np.concatenate(map_threads(lambda chunk: fingerprints(rows.take(chunk)), chunks))
     prints = np.zeros(len(rows), np.uint64)
     for column in _columns(rows):
         prints = _mixed(prints + column)
