@@ -26,10 +26,12 @@ def item_knn(clicks: Any) -> Scorer:
     return lambda: (clicks @ model.similarity).toarray()
 
 
-def fitted_ials(clicks: Any) -> Any:
+def fitted_ials(clicks: Any, regularization: float = 40, alpha: float = 8) -> Any:
     from implicit.als import AlternatingLeastSquares
 
-    model = AlternatingLeastSquares(factors=64, regularization=40, alpha=8, random_state=0)
+    model = AlternatingLeastSquares(
+        factors=64, regularization=regularization, alpha=alpha, random_state=0
+    )
     model.fit(clicks, show_progress=False)
     return model
 

@@ -47,7 +47,8 @@ class Matrix:
 
     def lists(self, scores: Floats) -> pd.DataFrame:
         scores = np.where(self.clicks.toarray() > 0, -np.inf, scores)
-        best = np.argsort(-scores, axis=1)[:, :K]
+        best = np.argpartition(-scores, K, axis=1)[:, :K]
+        best = np.take_along_axis(best, np.argsort(-np.take_along_axis(scores, best, 1)), 1)
         return pd.DataFrame({"user": self.users.repeat(K), "item": self.items[best.ravel()]})
 
 
@@ -87,12 +88,13 @@ def cold_start(clicks: pd.DataFrame) -> None:
     test = clicks[is_cold]
 
     print_header(f"{test['item'].nunique():,} films with no clicks in training", "order", *METRICS)
+    shelf = test.drop_duplicates("item").sample(frac=1, random_state=0)  # or ties would favour hits
     matrix = Matrix(test.iloc[:0], test)
     at_random = np.random.default_rng(0).random(matrix.clicks.shape)
     print_row(["random", *judged(test, matrix.lists(at_random))])
     for name, columns in {"by genres": WITH_GENRES, "by numbers too": list(clicks)}.items():
         model = GBCENTRanker(**SIDES).fit(train[columns])
-        print_row([name, *judged(test, model.recommend(test, test, K))])
+        print_row([name, *judged(test, model.recommend(test, shelf, K))])
 
 
 def one_user() -> None:
@@ -105,9 +107,15 @@ def one_user() -> None:
 
     requests = {"implicit": partial(peer.recommend, 0, row, K)}
     requests["implicit, new"] = partial(peer.recommend, 0, row, K, recalculate_user=True)
+    half = np.arange(0, len(matrix.items), 2)
+    their_ids = matrix.items[half].tolist()
+    requests["implicit, allowed"] = partial(peer.recommend, 0, row, K, items=half)
+    requests["implicit, blocked"] = partial(peer.recommend, 0, row, K, filter_items=half)
     for name, columns in {"genres": WITH_GENRES, "numbers": list(ratings.X)}.items():
         prepared = GBCENTRanker(**SIDES).fit(ratings.X[columns]).prepare(ratings.items)
-        requests[name] = partial(prepared.recommend, known, K, seen)
+        requests[name] = partial(prepared.recommend, known, K)
+        requests[f"{name}, allowed"] = partial(prepared.recommend, known, K, allowed=their_ids)
+        requests[f"{name}, blocked"] = partial(prepared.recommend, known, K, blocked=their_ids)
         requests[f"{name}, new"] = partial(prepared.recommend, "a stranger", K, seen)
 
     def many(request: Job) -> None:
@@ -116,9 +124,12 @@ def one_user() -> None:
 
     times = race({name: partial(many, request) for name, request in requests.items()}, repeats=5)
     title = "One user against 10,000 generated items: the time, over implicit's"
-    print_header(title, "the items have", "a known user", "a new user")
+    print_header(
+        title, "the items have", "a known user", "a new user", "half allowed", "half blocked"
+    )
+    kinds = ["", ", new", ", allowed", ", blocked"]
     for name in ("genres", "numbers"):
-        ratios = [times[name] / times["implicit"], times[f"{name}, new"] / times["implicit, new"]]
+        ratios = [times[name + kind] / times["implicit" + kind] for kind in kinds]
         print_row([name, *[f"{ratio:.1f}" for ratio in ratios]])
 
 
@@ -160,7 +171,7 @@ def main() -> None:
     else:
         clicks = make_ratings(100_000, n_users=600, n_items=10_000).X
 
-    warnings.filterwarnings("ignore", "no value in column")  # the cold films
+    warnings.filterwarnings("ignore", ".*not seen in training")  # the cold films
     warnings.filterwarnings("ignore", "Method expects CSR")  # from within `implicit`
     threadpool_limits(1, "blas")  # as `implicit` asks
     runs: list[Job] = [partial(ranking, clicks), partial(cold_start, clicks), one_user, scaling]

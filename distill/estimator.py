@@ -27,8 +27,8 @@ from tinygbm.model import TreeModel
 from tinygbm.runtime import Floats, threads
 from tinygbm.tabular.estimator.documenting import documented
 from tinygbm.tabular.estimator.large import LargeEstimator
+from tinygbm.tabular.estimator.protocol import Undo
 from tinygbm.tabular.estimator.tasks import Classifier, Regressor
-from tinygbm.tabular.estimator.update import Undo
 from tinygbm.tabular.holdout import Split
 from tinygbm.tabular.options import check_options, choice, option, values_of
 from tinygbm.tabular.refit import fit_and_refit

@@ -40,7 +40,7 @@ if TYPE_CHECKING:
     )
     from gbcent.estimator import GBCENTClassifier, GBCENTRegressor
     from gbcent.recommender.estimator import GBCENTRanker
-    from gbcent.recommender.reading.latest import hold_out_latest
+    from gbcent.recommender.reading.latest import cut_at_one_moment, hold_out_latest
     from gbcent.recommender.reading.negatives import with_negatives
     from gbcent.recommender.serving import PreparedItems
 
@@ -53,6 +53,7 @@ __all__ = [
     "GBCENTRanker",
     "GBCENTRegressor",
     "PreparedItems",
+    "cut_at_one_moment",
     "hold_out_latest",
     "with_negatives",
 ]
@@ -69,6 +70,7 @@ __getattr__, __dir__ = lazily(
         "GBCENTRanker": "recommender.estimator",
         "GBCENTRegressor": "estimator",
         "PreparedItems": "recommender.serving",
+        "cut_at_one_moment": "recommender.reading.latest",
         "hold_out_latest": "recommender.reading.latest",
         "with_negatives": "recommender.reading.negatives",
     },

@@ -66,11 +66,21 @@ class GBCENT(GBCENTParameters, FactorEstimator, LookingInside):
     def read_model(self, section: Section) -> GBCENTModel:
         return read_gbcent(section)
 
-    def recommend(self, users: Any, items: Any, k: int = 10, seen: Any = None) -> pd.DataFrame:
+    def recommend(
+        self,
+        users: Any,
+        items: Any,
+        k: int = 10,
+        seen: Any = None,
+        *,
+        allowed: Any = None,
+        blocked: Any = None,
+    ) -> pd.DataFrame:
         """Each user's k best items: a frame of user, item, rank (from 1) and score.
 
         users, items: two frames that between them hold the model's columns.
         seen: a frame of pairs to leave out, such as the training rows.
+        allowed, blocked: the ids of the only items to recommend, and of items not to.
         The score is a regressor's prediction, or the probability of the second class.
         """
         self.require_fit()
@@ -79,7 +89,16 @@ class GBCENT(GBCENTParameters, FactorEstimator, LookingInside):
         require_count(k)
         with threads(self.n_jobs):
             return recommend(
-                self.model_, self.reader_, self.sides(), users, items, k, seen, self.trend_
+                self.model_,
+                self.reader_,
+                self.sides(),
+                users,
+                items,
+                k,
+                seen,
+                allowed,
+                blocked,
+                self.trend_,
             )
 
 

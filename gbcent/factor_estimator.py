@@ -9,7 +9,7 @@ from gbcent.sides import WithSides
 from nn.estimator import NetworkEstimator
 from nn.training.model import NetworkModel
 from nn.training.undo import table_rows_in_reach
-from tinygbm.tabular.estimator.update import Undo
+from tinygbm.tabular.estimator.protocol import Undo
 from tinygbm.tabular.rows import Rows
 
 

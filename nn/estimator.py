@@ -8,7 +8,8 @@ from nn.training.model import NetworkModel
 from nn.training.settings import Training
 from nn.training.undo import Checkpoint
 from tinygbm.runtime import Floats
-from tinygbm.tabular.estimator.update import OnlineEstimator, Undo
+from tinygbm.tabular.estimator.protocol import Undo
+from tinygbm.tabular.estimator.update import OnlineEstimator
 from tinygbm.tabular.rows import Rows
 
 

@@ -103,7 +103,7 @@ def ranker_predictions(case):
     sides = {"user": ["user"], "item": ["item", "genres"], "multi_valued": {"genres": "|"}}
     ranker = GBCENTRanker(**sides, n_factors=8, n_steps=12, **RANKERS[case]).fit(clicks[:2300])
     probes = clicks[-N_PROBES:].copy()
-    probes["item"] = [*probes["item"][:-2], "new", "newer"]  # for which the trees count
+    probes["item"] = [*probes["item"][:-2], "new", "newer"]  # which have only their side columns
     return np.array([ranker.predict(probes), ranker.partial_fit(clicks[2300:]).predict(probes)])
 
 

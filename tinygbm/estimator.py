@@ -17,8 +17,8 @@ from tinygbm.runtime import Floats, Ints, threads
 from tinygbm.storage import read_tree_model, tree_model_state
 from tinygbm.tabular.estimator.documenting import documented
 from tinygbm.tabular.estimator.large import LargeEstimator, PartSize
+from tinygbm.tabular.estimator.protocol import Undo
 from tinygbm.tabular.estimator.tasks import Classifier, Regressor
-from tinygbm.tabular.estimator.update import Undo
 from tinygbm.tabular.holdout import Split
 from tinygbm.tabular.options import check_options, like, values_of
 from tinygbm.tabular.reading.schema import FrameReader

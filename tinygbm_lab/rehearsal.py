@@ -113,7 +113,7 @@ def _recommend(X: pd.DataFrame, y: Floats) -> None:
     users = clicks[["user"]].drop_duplicates()
     items = clicks.drop(columns="user").drop_duplicates()
     ranker = GBCENTRanker(**SIDES, **LISTS, verbose=False).fit(clicks[:100])
-    ranker.partial_fit(clicks[100:150]).evaluate(clicks[150:200])
+    ranker.partial_fit(clicks[100:103]).partial_fit(clicks[103:150]).evaluate(clicks[150:200])
     rater = GBCENTRegressor(user=["user"], item=list(items), **LISTS, verbose=False)
     # With no vectors to do so, the users' trees must learn who likes dear items.
     likes_dear = (X["user"].astype(int) % 2 == 0) == (clicks["price"] > 7)

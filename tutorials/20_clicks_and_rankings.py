@@ -3,7 +3,8 @@
 #
 # **The question.** Few people rate what they watch or buy. They just click, and the shop wants to
 # show each of them ten more things. A log of clicks has no "no" in it, so what is there to learn
-# from? How do we tell a good list from a bad one? And what do we do for a newcomer?
+# from? How do we tell a good list from a bad one? What do we do for a newcomer, and
+# what when fashions change?
 #
 # **This lesson assumes** gradient descent from [lesson 6](06_backprop_by_hand.ipynb), embeddings
 # from [lesson 9](09_embeddings_and_fms.ipynb), the prior on ids from
@@ -15,7 +16,7 @@ import numpy as np
 import pandas as pd
 from matplotlib import pyplot as plt
 
-from gbcent import GBCENTRanker, hold_out_latest
+from gbcent import GBCENTRanker, cut_at_one_moment, hold_out_latest
 from gbcent.recommender.fit import fit_ranker
 from gbcent.recommender.loss import Clicked, all_pairs_loss
 from tinygbm.tabular import ndcg_at_k, recall_at_k
@@ -52,7 +53,8 @@ assert recall_at_k(hidden, her_list, 3) == 0.5 and round(ndcg_at_k(hidden, her_l
 # %% [markdown]
 # With many users we take the mean of their scores. Three rules keep the test honest.
 #
-# 1. Hide each user's *latest* clicks. The model will have to predict the future, too.
+# 1. Cut the log at one moment, and hide all the clicks after it. In use, too, the model will know
+#    nothing of the future.
 # 2. Leave the items that a user has clicked already out of their list.
 # 3. Compare with *popularity*, which gives everyone the most clicked items. It is often hard to
 #    beat.
@@ -269,27 +271,29 @@ show_source(all_pairs_loss)
 show_source(fit_ranker)
 
 # %% [markdown]
-# `valid` is a tenth of the clicks, which the estimator has held out. If you say that the rows are
-# in time order, with `validation="tail"`, those are each user's latest. Otherwise they have to be
-# drawn at random.
+# `valid` is a tenth of the clicks, which the estimator has held out. They are the last tenth if you
+# name a column as the `time`, or say with `validation="tail"` that the rows are in time order.
+# Otherwise they have to be drawn at random.
 #
-# The `judge` gives a model's NDCG on them, and `choose_prior` keeps the best of four values of
-# $\lambda$. If there are numbers, such as a film's year, `add_trees` grows CAT-NT's trees on them,
-# and the judge says whether those help. Last, a refit calls the function again with all the
-# clicks, and the vectors go on learning from where they are.
+# First, `weigh_side_columns` turns down any column that tells nothing, as its vectors would only
+# fit noise. The `judge` gives a model's NDCG on `valid`, and `choose_prior` keeps the best of four
+# values of $\lambda$. We come to `choose_pace` below. If there are numbers, such as a film's year,
+# `add_trees` grows CAT-NT's trees on them, and the judge says whether those help. Last, a refit
+# calls the function again with all the clicks, and the vectors go on learning from where they are.
 #
 # ## On real data
 #
 # Our flights hold a log of clicks, if we read them so. The users are the planes, the items are the
-# airports, and a flight is a click. To which new airports will a plane fly next?
+# airports, and a plane's first flight to an airport is a click. To which new airports will it fly
+# next?
 #
-# `hold_out_latest` hides the last fifth of the airports that each plane visited. `evaluate` makes
-# every plane's list, and looks for those airports in it.
+# `cut_at_one_moment` hides the last fifth of the log. `evaluate` makes every plane's list, and
+# looks for its hidden airports in it. The last column of the result is explained below.
 
 # %%
 X, _, _ = load_flights(60_000)  # in time order
-log = X[["tailnum", "dest", "carrier"]].dropna()
-earlier, latest = hold_out_latest(log, user="tailnum", item="dest")
+log = X[["tailnum", "dest", "carrier"]].dropna().drop_duplicates(["tailnum", "dest"])
+earlier, latest = cut_at_one_moment(log, fraction=0.2)
 
 ids_alone = GBCENTRanker(user=["tailnum"], item=["dest"], validation="tail", verbose=False)
 ids_alone.fit(earlier[["tailnum", "dest"]])
@@ -348,13 +352,121 @@ assert abs(table["with the airline"]["folded in"] - table["ids alone"]["folded i
 # two more than doubles the recall. Having both adds little, since a plane's flights give its
 # airline away.
 #
+# ## When fashions change
+#
+# Airports stay in favour for years, but a song is a hit for a month. Our loss has no clock: to it,
+# last year's click is as good as today's.
+#
+# The simplest model that has one is *recent popularity*. It counts each item's clicks, but a
+# click's worth halves with every *half-life* $h$ that passes. We call the sum the item's *heat*:
+#
+# $$
+# \text{heat}_i = \sum_{\text{clicks on } i} \left( \tfrac{1}{2} \right)^{\text{age} / h} .
+# $$
+#
+# With a half-life of a week, clicks from today, last week and the week before give
+# $1 + 0.5 + 0.25 = 1.75$. Everyone then gets the hottest items.
+#
+# We make up 100 days of a shop with four genres. Each user keeps to one genre. Most clicks go to
+# its present hits, and an item is a hit for about 20 days.
+
+# %%
+n_clicks = 12_000
+day = np.sort(rng.uniform(0, 100, n_clicks))
+user = rng.integers(300, size=n_clicks)
+a_hit = (0.7 * day).astype(int) + rng.integers(14, size=n_clicks)
+any_item = rng.integers(100, size=n_clicks)
+place_in_genre = np.where(rng.random(n_clicks) < 0.7, a_hit, any_item)
+shop = pd.DataFrame({"user": user, "item": 4 * place_in_genre + user % 4, "day": day})
+shop = shop.drop_duplicates(["user", "item"])
+before, after = cut_at_one_moment(shop, time="day")
+
+age = before["day"].max() - before["day"]
+popularity = before.groupby("item").size()
+heat = (0.5 ** (age / 2)).groupby(before["item"]).sum()  # the half-life is two days
+still_to_come = after.groupby("item").size().reindex(heat.index, fill_value=0)
+
+figure, axes = plt.subplots(1, 2, figsize=(7, 3), layout="constrained", sharey=True)
+axes[0].scatter(popularity, still_to_come, s=8)
+axes[0].set(xlabel="an item's clicks so far", ylabel="its clicks after the cut")
+axes[1].scatter(heat, still_to_come, s=8)
+axes[1].set(xlabel="its heat")
+plt.show()
+
+# %% tags=["check"]
+assert heat.corr(still_to_come) > 0.4 > 0 > popularity.corr(still_to_come)
+
+# %% [markdown]
+# Each dot is an item. The most clicked ones have had their day, while many hot ones have clicks
+# to come. But the heat knows nothing of genres, so we want both. There are two ways to join them.
+# We can multiply an item's scores by a *boost*, which is above 1 if its share of the heat is larger
+# than its share of all clicks. Or we can add a *bonus*. The library has both:
+#
+# $$
+# s = \left( \frac{\text{share of the heat}}{\text{share of the clicks}} \right)^g p_u \cdot q_i
+#   + w \sqrt{\frac{\text{heat}_i}{\text{heat of the hottest items}}} .
+# $$
+#
+# With $g = 0$ and $w = 0$ that is our old model, and with a huge $w$ it is recent popularity.
+# `choose_pace` lets the held-out clicks choose $g$, $w$ and $h$. It also tries counting a user's
+# own latest clicks for more when it folds them in, in case their taste has moved on.
+#
+# We compare it with a boost that we make by hand, with $g = 0.5$, for a model that has no clock.
+
+# %%
+sides = {"user": ["user"], "item": ["item"], "n_factors": 8, "verbose": False}
+no_clock = GBCENTRanker(**sides).fit(before[["user", "item"]])
+with_clock = GBCENTRanker(**sides, time="day").fit(before)
+
+# Every item that is new to a user, with its score.
+lists = no_clock.recommend(after, before, k=len(heat))
+lists["score"] *= lists["item"].map(np.sqrt(heat / popularity))
+weighted = lists.sort_values("score", ascending=False)[["user", "item"]]
+
+ndcg = with_clock.evaluate(after).loc["NDCG at 10"].rename({"model": "with the clock"})
+ndcg["no clock"] = no_clock.score(after)
+ndcg["boosted by hand"] = ndcg_at_k(after, weighted)
+print(ndcg.sort_values().round(2).to_string())
+
+# %% tags=["check"]
+assert ndcg["recent popularity"] > 2 * ndcg["no clock"]
+assert min(ndcg["with the clock"], ndcg["boosted by hand"]) > ndcg["recent popularity"]
+
+# %% [markdown]
+# Without a clock, all our vectors lose to a plain list of what is hot. With one, in either way,
+# they beat it. On [a real shop's log](../docs/gbcent-results.md#on-later-clicks) the gaps are
+# smaller.
+#
+# This is also why rule 1 asks for one moment. A common test hides each user's own latest clicks
+# instead. But a user who left in March is then judged by a model that knows what others clicked in
+# March and April. Let each of our users leave on a random day, and compare the two tests.
+
+# %%
+last_day = rng.uniform(20, 130, 300)
+visits = shop[shop["day"] < last_day[shop["user"]]]
+tests = {
+    "each user's latest": hold_out_latest(visits, "user", "item", time="day", fraction=0.1),
+    "one moment": cut_at_one_moment(visits, time="day", fraction=0.1),
+}
+found = {}
+for name, (learnt, kept_back) in tests.items():
+    found[name] = GBCENTRanker(**sides).fit(learnt[["user", "item"]]).score(kept_back)
+print(pd.Series(found).round(2).to_string())
+
+# %% tags=["check"]
+assert found["each user's latest"] > 1.5 * found["one moment"]
+
+# %% [markdown]
+# The first test makes the model with no clock look far better than it would be in use.
+#
 # ## Summary
 #
-# - Judge lists on each user's latest clicks, by recall or NDCG, and always beside popularity.
+# - Cut the log at one moment. Judge lists by recall or NDCG, always beside recent popularity.
 # - A click is a 1 that we trust, and every other pair a 0 that we trust less.
 # - The sum over all pairs needs only $P^T P$ and $Q^T Q$, so no zeros have to be sampled.
 # - The prior keeps the model from copying the log. Choose it on held-out clicks.
 # - A new user's clicks are folded in by one linear solve. With no clicks, side columns must do.
+# - Where fashions change, favour the hot items, and let later clicks choose by how much.
 #
 # ## Exercises
 

@@ -19,10 +19,14 @@ class LookingInside(Estimator):
         """Each row's raw score as a sum: the baseline, biases, factor term and trees."""
         rows = self.read_rows(X)
         index = X.index if isinstance(X, pd.DataFrame) else None
-        columns = pd.Index(term_names(list(self.reader_.categorical)))
+        columns = pd.Index(term_names(self.field_names()))
         with threads(self.n_jobs):
             frames = [pd.DataFrame(terms(model, rows), index, columns) for model in self.models_]
         return self.with_trend(self.side_by_side(frames, "term"), rows)
+
+    def field_names(self) -> list[Name]:
+        """Of the columns that CAT-E reads."""
+        return list(self.reader_.categorical)
 
     def tree_to_text(self, column: Name | None = None, value: Any = None, label: Any = None) -> str:
         """The tree of one category, such as ("userId", 7), as nested if and else.

@@ -7,12 +7,17 @@ For both:
 The ranker is the slides' model, with a loss that is made for clicks. Its method, in reading order:
 
     clicks       who clicked what, how often, and which clicks to hold out
+    log          all the clicks so far, kept so that a few users' are found quickly
     confidence   how much each click weighs
     loss         the loss over all pairs of a user and an item, and why it is cheap
     model        a fitted ranker: the users' and the items' vectors
-    fit          `fit_ranker`: choose the prior, train CAT-E, add CAT-NT. And `update`
+    fit          `fit_ranker`: choose the prior, train CAT-E, add CAT-NT
+    side_columns how much each column besides the ids counts
+    recency      what time changes: the items' heats, and the fading of a user's clicks
+    pace         letting later clicks choose how much
     trees        CAT-NT on clicks
-    fold_in      a new user's vector, from one small linear solve
+    fold_in      one user's or one item's vector, from one small linear solve
+    update       learning from more clicks
     judging      how well a model ranks the validation clicks
     settings     what `fit_ranker` can be told
 

@@ -4,7 +4,6 @@ A click is any sign of interest, such as a view, a purchase or a rating. The log
 by items that is nearly all empty, so only the pairs that were clicked are listed.
 """
 
-from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
@@ -13,10 +12,9 @@ from numpy.typing import NDArray
 from nn.layer import Random
 from tinygbm.runtime import Floats, Ints
 from tinygbm.tabular.holdout import Split
-from tinygbm.tabular.ranking import n_earlier
-from tinygbm.tabular.rows import UNSEEN, Rows
+from tinygbm.tabular.rows import UNSEEN
 
-__all__ = ["ClickLog", "Pairs", "hold_out_pairs"]
+__all__ = ["Pairs", "hold_out_at_random", "hold_out_later"]
 
 FEWEST_HELD_OUT = 100  # with fewer, a ranking's score is too noisy to choose by
 MAX_DRAWS = 20  # for each negative. Only a user who has seen most of the items ends up with fewer
@@ -28,92 +26,71 @@ def _codes(first: Ints, second: Ints) -> Ints:
 
 
 class Pairs(NamedTuple):
-    """Distinct pairs of a user and an item. `of` lists them in the order of their first clicks."""
+    """Pairs of a user and an item. In a list of single clicks, a pair may come several times."""
 
     users: Ints
     items: Ints
     counts: Floats  # how often each pair was clicked
+    moments: Floats  # when it was last clicked: see `recency`. In a log with no order, all are 0
 
     @classmethod
-    def of(cls, users: Ints, items: Ints, counts: Floats) -> "Pairs":
-        """From a list in which a pair may come several times."""
-        users = users.astype(np.int64)
-        items = items.astype(np.int64)
-        codes = _codes(users, items)
+    def none(cls) -> "Pairs":
+        return cls(np.empty(0, np.int64), np.empty(0, np.int64), np.empty(0), np.empty(0))
+
+    def distinct(self) -> "Pairs":
+        """Each pair once, sorted by user."""
+        codes = _codes(self.users, self.items)
         _, firsts, pair_of_click = np.unique(codes, return_index=True, return_inverse=True)
-        totals = np.bincount(pair_of_click, counts).astype(np.float64)
-        order = np.argsort(firsts)
-        return cls(users[firsts[order]], items[firsts[order]], totals[order])
+        counts = np.bincount(pair_of_click, self.counts).astype(np.float64)
+        moments = np.zeros(len(firsts))
+        np.maximum.at(moments, pair_of_click, self.moments)
+        return Pairs(self.users[firsts], self.items[firsts], counts, moments)
 
-    def take(self, which: Ints) -> "Pairs":
-        return Pairs(self.users[which], self.items[which], self.counts[which])
+    def followed_by(self, later: "Pairs") -> "Pairs":
+        return Pairs(*[np.concatenate(both) for both in zip(self, later, strict=True)])
 
-    def sorted_by_user(self) -> "Pairs":
-        return self.take(np.argsort(_codes(self.users, self.items)))
+    def take(self, which: Ints | slice) -> "Pairs":
+        return Pairs(*[column[which] for column in self])
 
     def sorted_by_item(self) -> "Pairs":
         return self.take(np.argsort(_codes(self.items, self.users)))
 
 
-@dataclass
-class ClickLog:
-    """The clicks, and what is known of each user and each item.
-
-    `users` has a row for each user. In it the item's fields are empty and the item's numbers are
-    missing. `items` is the other way round. `pairs` holds positions in those two.
-    """
-
-    users: Rows
-    items: Rows
-    pairs: Pairs
-
-    def rows_of(self, users: Ints, items: Ints) -> Rows:
-        """A whole row, with the columns of both, for each of these pairs."""
-        of_users = self.users.take(users)
-        of_items = self.items.take(items)
-        numbers = np.where(np.isnan(of_users.numbers), of_items.numbers, of_users.numbers)
-        fields = []
-        for users_field, items_field in zip(of_users.fields, of_items.fields, strict=True):
-            fields.append(users_field if (users_field.ids != UNSEEN).any() else items_field)
-        return Rows(numbers, fields)
-
-    def extended(self, new_users: Rows, new_items: Rows, new_pairs: Pairs) -> "ClickLog":
-        """This log, followed by more. The new users and items take the next positions."""
-        old_and_new = [np.concatenate(both) for both in zip(self.pairs, new_pairs, strict=True)]
-        return ClickLog(
-            users=self.users.followed_by(new_users),
-            items=self.items.followed_by(new_items),
-            pairs=Pairs.of(*old_and_new),
-        )
-
-
-def hold_out_pairs(
-    pairs: Pairs, fraction: float, latest: bool, rng: Random, refit: bool = True
-) -> Split[Pairs]:
-    """Pairs to train on, and pairs to validate on: random ones, or each user's latest.
-
-    The vectors always get a last run, on all the pairs if `refit` is true.
-    """
-    if latest and fraction > 0:
-        is_held_out = is_among_latest(pairs.users, fraction)
-    else:
-        is_held_out = rng.random(len(pairs.users)) < fraction
-
+def hold_out_at_random(pairs: Pairs, fraction: float, rng: Random) -> Split[Pairs]:
+    """Pairs to train on, and pairs to validate on."""
+    is_held_out = rng.random(len(pairs.users)) < fraction
     # A user with nothing left to learn from could not tell a good model from a bad one.
     is_held_out &= np.isin(pairs.users, pairs.users[~is_held_out])
     if is_held_out.sum() < FEWEST_HELD_OUT:
         return Split(pairs)
-    train = pairs.take(np.flatnonzero(~is_held_out))
-    valid = pairs.take(np.flatnonzero(is_held_out))
-    return Split(train, valid, pairs if refit else train)
+    return Split(pairs.take(~is_held_out), pairs.take(is_held_out))
 
 
-def is_among_latest(users: Ints, fraction: float) -> NDArray[np.bool_]:
-    """For each entry of a list in time order, whether it is among its user's last `fraction`."""
-    n_later = n_earlier(users[::-1])[::-1]
-    n_in_all = np.bincount(users)[users]
-    n_held_out = np.minimum(np.maximum(np.round(fraction * n_in_all), 1), n_in_all - 1)
-    return n_later < n_held_out
+def hold_out_later(clicks: Pairs, fraction: float) -> Split[Pairs]:
+    """Cut the log at one moment. The later clicks of known users, on items new to them, validate.
+
+    Holding out each user's own latest clicks would not do. The model would then learn from other
+    users what came into fashion afterwards.
+    """
+    is_later = are_later(clicks.moments, fraction)
+    train = clicks.take(~is_later).distinct()
+    later = clicks.take(is_later).distinct()
+
+    n_items = clicks.items.max() + 1
+    is_repeat = are_among(later.users * n_items + later.items, train.users * n_items + train.items)
+    valid = later.take(np.isin(later.users, train.users) & ~is_repeat)
+    if len(valid.users) < FEWEST_HELD_OUT:
+        return Split(clicks.distinct())
+    return Split(train, valid)
+
+
+def are_later(times: Floats, fraction: float) -> NDArray[np.bool_]:
+    """Which times are among the last `fraction`. Equal ones stay together."""
+    n_later = round(fraction * len(times))
+    if n_later == 0:
+        return np.zeros(len(times), bool)
+    is_later: NDArray[np.bool_] = times >= np.sort(times)[-n_later]
+    return is_later
 
 
 def draw_unseen(users: Ints, n_items: int, seen: Ints, rng: Random) -> Ints:

@@ -4,16 +4,19 @@ The *prior* is λ, the penalty on the squared length of each category's vector. 
 the settings, and `penalty` in the model.
 """
 
-import copy
-
 import numpy as np
 
 from gbcent.cat_e import cat_e
-from gbcent.recommender.clicks import ClickLog, Pairs
+from gbcent.recommender.clicks import Pairs
+from gbcent.recommender.fold_in import fold_in_users
 from gbcent.recommender.judging import Judge
+from gbcent.recommender.log import ClickLog
 from gbcent.recommender.loss import AllPairsLoss, ClickBatch
 from gbcent.recommender.model import RankerModel
+from gbcent.recommender.pace import choose_pace, usual_pace
+from gbcent.recommender.recency import Recency
 from gbcent.recommender.settings import RankerSettings
+from gbcent.recommender.side_columns import SHARE_OF_BINS, Binning, weight_of
 from gbcent.recommender.trees import add_trees
 from nn import AdamW, SquaredLoss
 from nn.dense import Offset
@@ -23,7 +26,7 @@ from nn.training.id_columns import IdColumns
 from nn.training.scale import Scale
 from tinygbm.tabular.run import Run
 
-__all__ = ["RankerSettings", "fit_ranker", "new_ranker", "update"]
+__all__ = ["RankerSettings", "fit_ranker", "new_ranker"]
 
 N_TRIALS = 4  # priors that are tried
 TRIAL_STEP = 1.4  # each is this many times its neighbour
@@ -32,15 +35,26 @@ BETAS = (0.6, 0.9)  # the gradient has no noise, so Adam needs only a short memo
 
 def new_ranker(log: ClickLog, settings: RankerSettings, rng: Random) -> RankerModel:
     """An untrained model, with a vector for each category of the log."""
-    columns = IdColumns.of(log.users, n_bins=0, rng=rng)
-    count_clicks(columns, log)
-    sides = settings.sides
+    binning = Binning.of(log.users, log.items, rng)
+    columns = IdColumns.of(binning.with_bins(log.users.take(np.arange(0))), n_bins=0, rng=rng)
+    count_clicks(columns, binning, log, log.pairs)
+
+    user_fields = list(settings.sides.user)
+    item_fields = list(settings.sides.item)
+    for field, number in enumerate(binning.numbers, start=len(log.users.fields)):
+        side = user_fields if number in settings.user_numbers else item_fields
+        side.append(field)
+    field_weights = np.zeros(columns.n_fields, np.float32)  # at first, only the two ids count
+    field_weights[[user_fields[0], item_fields[0]]] = 1
+
     return RankerModel(
-        network=Offset(cat_e(columns.n_ids, settings.n_factors, sides.user, sides.item, rng)),
+        network=Offset(cat_e(columns.n_ids, settings.n_factors, user_fields, item_fields, rng)),
         scale=Scale(SquaredLoss(), center=0.0, spread=1.0, start=0.0, mean_weight=1.0),
         columns=columns,
         log=log,
         user_numbers=list(settings.user_numbers),
+        binning=binning,
+        field_weights=field_weights,
         click_weight=settings.click_weight,
         penalty=settings.id_prior or usual_prior(log.pairs, settings.click_weight),
     )
@@ -49,21 +63,55 @@ def new_ranker(log: ClickLog, settings: RankerSettings, rng: Random) -> RankerMo
 def fit_ranker(
     model: RankerModel, train: Pairs, valid: Pairs | None, settings: RankerSettings, run: Run
 ) -> RankerModel:
-    """Train a model from `new_ranker`, in place. The held-out clicks choose its prior and trees.
+    """Train a model from `new_ranker`, in place. The held-out clicks make its choices.
 
-    With none, only CAT-E is trained, and any trees stay as they are.
+    With none, only CAT-E is trained, and what was chosen before stays as it is.
     """
+    if settings.weighs_columns:
+        weigh_side_columns(model, train, settings)
     batch = model.click_batch(train)
     if valid is None:
         with run.stage("CAT-E", 1) as stage:
             stage.record(train_cat_e(model, batch, settings.n_steps, settings.learning_rate))
+        bring_to_the_present(model)
         return model
 
     judge = Judge(model, train, valid, settings.metric, run.rng)
     choose_prior(model, batch, judge, settings, run)  # trains CAT-E with each of a few priors
+    if train.moments.any():  # the clicks are in time order
+        model.recency = choose_pace(model, judge)
     if settings.variant == "gbcent":
         add_trees(model, judge, settings.tree_rules, settings.min_tree_support, run)
     return model
+
+
+def weigh_side_columns(model: RankerModel, train: Pairs, settings: RankerSettings) -> None:
+    """Train briefly on the ids alone, and see what each other column tells of their vectors."""
+    if model.columns.n_fields == 2:
+        return
+    n_steps = max(1, settings.n_steps // 4)
+    train_cat_e(model, model.click_batch(train), n_steps, settings.learning_rate)
+
+    for is_user in (True, False):
+        owners, n_clicks = np.unique(train.users if is_user else train.items, return_counts=True)
+        rows = (model.log.users if is_user else model.log.items).take(owners)
+        vectors = model.vectors(rows, is_user)[:, :-1]
+        fields = model.binning.with_bins(rows).fields
+        for j in (model.sides.user if is_user else model.sides.item)[1:]:
+            model.field_weights[j] = weight_of(fields[j], vectors, n_clicks)
+    model.field_weights[len(model.log.users.fields) :] *= SHARE_OF_BINS
+
+
+def bring_to_the_present(model: RankerModel) -> None:
+    """After a training run: note the items' heats, and let the users' earlier clicks fade."""
+    model.note_grams()
+    pairs = model.log.pairs
+    if not pairs.moments.any():
+        return
+    pace = usual_pace(pairs) if model.recency is None else model.recency.pace
+    model.recency = Recency.of(pairs, len(model.log.items), pace)
+    if pace.fading > 0:
+        fold_in_users(model, np.unique(pairs.users))
 
 
 def train_cat_e(model: RankerModel, batch: ClickBatch, n_steps: int, learning_rate: float) -> float:
@@ -135,35 +183,12 @@ def _next_prior(scores: dict[float, float]) -> float:
     return float(np.sqrt(best * better_neighbour))
 
 
-def count_clicks(columns: IdColumns, log: ClickLog) -> None:
-    """Give each category of the log its row in CAT-E's tables, and note how many clicks it has."""
-    columns.add(log.users)
-    columns.add(log.items)
-    counts = columns.counts
-    counts[:] = 0
-    for rows, positions in [(log.users, log.pairs.users), (log.items, log.pairs.items)]:
-        n_clicks = np.bincount(positions, log.pairs.counts, minlength=len(rows))
+def count_clicks(columns: IdColumns, binning: Binning, log: ClickLog, clicks: Pairs) -> None:
+    """Give each category of these clicks its row in CAT-E's tables, and add them to its count."""
+    for all_rows, positions in [(log.users, clicks.users), (log.items, clicks.items)]:
+        owners, owner_of_click = np.unique(positions, return_inverse=True)
+        rows = binning.with_bins(all_rows.take(owners))
+        columns.add(rows)  # this counts each row once
+        n_more = np.bincount(owner_of_click, clicks.counts) - 1
         bags = columns.bags(rows)
-        row_of_entry = bags.bag_of_each_entry() // columns.n_fields
-        np.add.at(counts, bags.ids, n_clicks[row_of_entry])
-
-
-def update(model: RankerModel, log: ClickLog, settings: RankerSettings, rng: Random) -> RankerModel:
-    """A model that has gone on learning, from a longer log. The old model is left as it was."""
-    columns = copy.deepcopy(model.columns)
-    count_clicks(columns, log)
-
-    updated = copy.copy(model)
-    updated.network = copy.deepcopy(model.network)
-    updated.log = log
-    updated.columns = columns
-    updated.click_weight = settings.click_weight
-    updated.n_updates += 1
-    for table in updated.tables().values():
-        table.grow(columns.n_ids, rng)
-
-    usual_before = usual_prior(model.log.pairs, model.click_weight)
-    usual_now = usual_prior(log.pairs, settings.click_weight)
-    updated.penalty = settings.id_prior or model.penalty * usual_now / usual_before
-    train_cat_e(updated, updated.click_batch(log.pairs), settings.n_steps, settings.learning_rate)
-    return updated
+        np.add.at(columns.counts, bags.ids, n_more[bags.bag_of_each_entry() // columns.n_fields])

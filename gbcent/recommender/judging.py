@@ -6,7 +6,7 @@ from gbcent.recommender.clicks import Pairs
 from gbcent.recommender.model import RankerModel
 from gbcent.recommender.pairs import best_by_blocks
 from nn.layer import Random
-from tinygbm.runtime import Ints
+from tinygbm.runtime import Floats
 from tinygbm.tabular.ranking import Listed, RankingMetric
 
 JUDGED_USERS = 1000  # at most, so that the cost does not grow with users × items
@@ -17,41 +17,34 @@ class Judge:
     """Scores a model on the validation clicks. Each user's training clicks are out of the race."""
 
     def __init__(
-        self,
-        model: RankerModel,
-        train: Pairs,
-        valid: Pairs,
-        metric: RankingMetric,
-        rng: Random,
-        items: Ints | None = None,
+        self, model: RankerModel, train: Pairs, valid: Pairs, metric: RankingMetric, rng: Random
     ) -> None:
-        """items: those that are in the race, in rising order. By default, all."""
         self.train = train
-        self.metric = metric
         self.valid = valid
-        self.items = np.arange(len(model.log.items)) if items is None else items
-        candidates = np.unique(valid.users[np.isin(valid.items, self.items)])
-        self.users = np.sort(rng.permutation(candidates)[:JUDGED_USERS])
+        self.metric = metric
+        self.users = np.sort(rng.permutation(np.unique(valid.users))[:JUDGED_USERS])
 
-        self.wanted = self._in_the_race(valid)
-        seen = self._in_the_race(train)
-        self.seen = np.sort(seen.users * len(self.items) + seen.items)
+        self.wanted = self._of_judged_users(valid)
+        seen = self._of_judged_users(train)
+        self.seen = seen.users * len(model.log.items) + seen.items
 
-    def score(self, model: RankerModel) -> float:
+    def score(self, model: RankerModel, user_vectors: Floats | None = None) -> float:
+        """user_vectors: for `self.users`, in place of the model's own."""
         users = model.log.users.take(self.users)
+        user_half = model.half(users, is_user=True)
+        if user_vectors is not None:
+            user_half = user_half._replace(vectors=user_vectors)
         best = best_by_blocks(
-            user_half=lambda block: model.half(users.take(block), is_user=True),
+            user_half=user_half.take,
             n_users=len(users),
-            item_half=model.half(model.log.items.take(self.items), is_user=False),
+            item_half=model.half(model.log.items, is_user=False),
             trees=model.trees,
             k=JUDGED_PLACES,
             seen=self.seen,
         )
         return self.metric(self.wanted, Listed(best.users, best.items), JUDGED_PLACES)
 
-    def _in_the_race(self, pairs: Pairs) -> Listed:
-        """The pairs of the judged users and items, by their positions among those."""
-        counts = np.isin(pairs.users, self.users) & np.isin(pairs.items, self.items)
-        users = np.searchsorted(self.users, pairs.users[counts])
-        items = np.searchsorted(self.items, pairs.items[counts])
-        return Listed(users, items)
+    def _of_judged_users(self, pairs: Pairs) -> Listed:
+        """Their pairs, with each user's position among them."""
+        theirs = pairs.take(np.isin(pairs.users, self.users))
+        return Listed(np.searchsorted(self.users, theirs.users), theirs.items)

@@ -57,7 +57,7 @@ def all_pairs_loss(P: Floats, Q: Floats, clicked: Clicked) -> tuple[float, Float
 
     # ∂s/∂p_u is q_i, and ∂s/∂q_i is p_u. The two sums can run on a thread each.
     sums = [(d_P, users, Q, items, d_s), (d_Q, items, P, users, d_s)]
-    map_threads(lambda arguments: _add_rows(*arguments), sums)
+    map_threads(lambda arguments: add_rows(*arguments), sums)
     return loss, d_P, d_Q
 
 
@@ -80,7 +80,7 @@ def _fill_products(P: Floats, Q: Floats, users: Ints, items: Ints, s: Floats) ->
 
 
 @kernel
-def _add_rows(totals: Floats, to: Ints, vectors: Floats, which: Ints, slopes: Floats) -> None:
+def add_rows(totals: Floats, to: Ints, vectors: Floats, which: Ints, slopes: Floats) -> None:
     """np.add.at(totals, to, slopes[:, None] * vectors[which]), with no copies."""
     for pair in range(len(slopes)):
         row = np.uint64(to[pair])

@@ -1,29 +1,47 @@
 """A fitted ranker. It is a GB-CENT, which also remembers the clicks that it has learnt."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import numpy as np
 
 from gbcent.cat_e import Factor, Sides
 from gbcent.model import GBCENTModel
-from gbcent.recommender.clicks import ClickLog, Pairs
-from gbcent.recommender.confidence import Usual, confidence
+from gbcent.recommender.clicks import Pairs
+from gbcent.recommender.confidence import confidence
+from gbcent.recommender.log import ClickLog
 from gbcent.recommender.loss import ClickBatch, Clicked
 from gbcent.recommender.pairs import Half, own_trees
+from gbcent.recommender.recency import Calendar, Recency
+from gbcent.recommender.side_columns import Binning
 from nn import FM, Bags
-from tinygbm.runtime import Floats
+from tinygbm.runtime import Floats, Ints
 from tinygbm.tabular.rows import Rows
 
 __all__ = ["RankerModel"]
+
+
+class Grams(NamedTuple):
+    """PᵀP and QᵀQ, which stand for all the pairs that were not clicked. See `loss`."""
+
+    of_users: Floats
+    of_items: Floats
 
 
 @dataclass(kw_only=True, eq=False)
 class RankerModel(GBCENTModel):
     log: ClickLog  # without it, an update would take every old click for a zero
     user_numbers: list[int]  # which of the numbers describe the user. The others are the item's
+    binning: Binning  # CAT-E reads the numbers' bins as further fields, after the categories
+    field_weights: Floats  # how much each field counts. See `side_columns`
     click_weight: float  # the confidence of a usual click
     penalty: float  # λ, the strength of the prior
-    trees_for_new_items: bool = False  # whether the trees count only for items with no clicks
+    trees_for_new_items: bool = False  # only in a file of version 2: no other item gets trees
+    grams: Grams | None = None  # once the vectors are trained
+
+    # For a log in time order.
+    recency: Recency | None = None
+    calendar: Calendar | None = None  # if it has a column of times
 
     @property
     def cat_e(self) -> FM:
@@ -37,22 +55,65 @@ class RankerModel(GBCENTModel):
         assert isinstance(factor, Factor)
         return Sides(factor.user_fields, factor.item_fields)
 
+    def scores(self, rows: Rows) -> Floats:
+        return super().scores(rows) + self.recency_terms(rows)
+
+    def recency_terms(self, rows: Rows) -> Floats:
+        """What each pair gains from its item's boost and bonus."""
+        if self.recency is None:
+            return np.zeros(len(rows))
+        boosts, bonuses = self.recency.of_items(rows.fields[self.sides.item[0]].ids)
+        return (boosts - 1) * self.cat_e_scores(self.bags(rows)) + bonuses
+
+    def present_vectors(self, rows: Rows, is_user: bool) -> Floats:
+        """As `vectors`, but an item's has its boost and its bonus."""
+        vectors = self.vectors(rows, is_user)
+        if self.recency is not None and not is_user:
+            boosts, bonuses = self.recency.of_items(rows.fields[self.sides.item[0]].ids)
+            vectors *= boosts[:, None]
+            vectors[:, -1] += bonuses
+        return vectors
+
+    def bags(self, rows: Rows) -> Bags:
+        bags = self.columns.bags(self.binning.with_bins(rows))
+        return replace(bags, weights=bags.weights * self.field_weights[_field_of_each_entry(bags)])
+
+    def bags_of(self, rows: Rows, fields: list[int]) -> Bags:
+        """One bag to a row, with those of these fields that count. An embedding sums each bag."""
+        bags = self.bags(rows)
+        is_wanted = np.zeros(self.columns.n_fields, bool)
+        is_wanted[fields] = True
+        counts = is_wanted[_field_of_each_entry(bags)] & (bags.weights > 0)
+        offsets = np.append(0, np.cumsum(counts))[bags.offsets[:: bags.shape[1]]]
+        return Bags(bags.ids[counts], bags.weights[counts], offsets, (len(rows), 1))
+
     def confidence_in(self, pairs: Pairs) -> Floats:
         """The weight of each of these pairs of the log."""
-        n_items = np.bincount(self.log.pairs.users)[pairs.users]
-        return confidence(pairs.counts, n_items, Usual.of(self.log.pairs), self.click_weight)
+        n_items = self.log.n_items_of_user[pairs.users]
+        return confidence(pairs.counts, n_items, self.log.usual, self.click_weight)
 
-    def vectors(self, rows: Rows, is_user: bool) -> Floats:
-        """(p, 1) for users, and (q, b) for items. The product of the two is CAT-E's score."""
+    def vectors(self, rows: Rows, is_user: bool, with_id: bool = True) -> Floats:
+        """(p, 1) for users, and (q, b) for items. The product of the two is CAT-E's score.
+
+        with_id: if false, only the side columns count, as they do for a newcomer.
+        """
         assert self.cat_e.embedding is not None and self.cat_e.linear is not None
-        bags = _one_bag_to_a_row(self.bags(rows))
+        fields = self.sides.user if is_user else self.sides.item
+        bags = self.bags_of(rows, fields if with_id else fields[1:])
         sums = self.cat_e.embedding(bags)[:, 0]
         biases = self.cat_e.linear.weights(bags)[:, 0]
         return np.hstack([sums, np.ones_like(biases) if is_user else biases])
 
+    def note_grams(self) -> None:
+        P = self.vectors(self.log.users, is_user=True).astype(np.float64)
+        Q = self.vectors(self.log.items, is_user=False).astype(np.float64)
+        self.grams = Grams(P.T @ P, Q.T @ Q)
+
     def half(self, rows: Rows, is_user: bool) -> Half:
         """What these users, or these items, bring to any pair."""
-        half = Half(np.zeros(len(rows)), self.vectors(rows, is_user), trees=None)
+        half = Half(
+            np.zeros(len(rows), np.float32), self.present_vectors(rows, is_user), trees=None
+        )
         if self.trees is None:
             return half
         a = self.bags(rows)
@@ -74,8 +135,8 @@ class RankerModel(GBCENTModel):
 
     def click_batch(self, pairs: Pairs) -> ClickBatch:
         """What CAT-E learns from, if these are the pairs that were clicked."""
-        users = _one_bag_to_a_row(self.bags(self.log.users))
-        items = _one_bag_to_a_row(self.bags(self.log.items))
+        users = self.bags_of(self.log.users, self.sides.user)
+        items = self.bags_of(self.log.items, self.sides.item)
         owners = Bags(
             ids=np.concatenate([users.ids, items.ids]),
             weights=np.concatenate([users.weights, items.weights]),
@@ -88,7 +149,5 @@ class RankerModel(GBCENTModel):
         return ClickBatch(owners, len(users), clicked)
 
 
-def _one_bag_to_a_row(bags: Bags) -> Bags:
-    """An embedding sums each bag, so it then gives the sum over all of a row's fields."""
-    n_rows, n_fields = bags.shape
-    return Bags(bags.ids, bags.weights, bags.offsets[::n_fields].copy(), (n_rows, 1))
+def _field_of_each_entry(bags: Bags) -> Ints:
+    return bags.bag_of_each_entry() % bags.shape[1]

@@ -7,7 +7,7 @@ user's tree asks about the item's numbers.
 """
 
 from collections.abc import Callable
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -23,6 +23,7 @@ from tinygbm.tabular.trend import Trend
 
 BLOCK_PAIRS = 2**19
 MAX_BLOCK_USERS = 4096
+FEWEST_GROUPS = 256  # see `top_items`
 
 
 class OwnTrees(NamedTuple):
@@ -41,15 +42,18 @@ class Half(NamedTuple):
     trees: OwnTrees | None
     tree_shares: Floats | None = None  # of items: how much of a pair's trees counts. None is all
 
-    def one(self, row: int) -> "Half":
-        """The half of one of the rows."""
-        only = slice(row, row + 1)
+    def take(self, rows: slice) -> "Half":
+        """The half of a stretch of the users."""
         trees = None
         if self.trees is not None:
-            start, stop = self.trees.offsets[row : row + 2]
-            roots = self.trees.roots[start:stop]
-            trees = OwnTrees(self.trees.bins[:, only].copy(), roots, np.array([0, len(roots)]))
-        return Half(self.alone[only], self.vectors[only], trees)
+            offsets = self.trees.offsets[rows.start : rows.stop + 1]
+            roots = self.trees.roots[offsets[0] : offsets[-1]]
+            trees = OwnTrees(self.trees.bins[:, rows].copy(), roots, offsets - offsets[0])
+        return Half(self.alone[rows], self.vectors[rows], trees)
+
+    def only(self, is_permitted: Any) -> "Half":
+        """The same items, of which the others can never be recommended."""
+        return self._replace(alone=np.where(is_permitted, self.alone, -np.inf))
 
 
 class Best(NamedTuple):
@@ -61,11 +65,18 @@ class Best(NamedTuple):
 
 
 def best_items(
-    model: GBCENTModel, users: Rows, items: Rows, k: int, seen: Ints, trend: Trend | None = None
+    model: GBCENTModel,
+    users: Rows,
+    items: Rows,
+    k: int,
+    seen: Ints,
+    trend: Trend | None = None,
+    is_permitted: Any = True,
 ) -> Best:
     """Up to k items for each user, both by their positions.
 
     seen: user × len(items) + item for each pair to leave out, in rising order.
+    is_permitted: for each item, whether it may be recommended at all.
     """
 
     def with_trend(rows: Rows, is_user: bool) -> Half:
@@ -73,34 +84,34 @@ def best_items(
         half = half_of(model, rows, is_user)
         return half if trend is None else half._replace(alone=half.alone + trend.of_rows(rows))
 
-    def user_half(block: Ints) -> Half:
-        return with_trend(users.take(block), is_user=True)
+    def user_half(block: slice) -> Half:
+        return with_trend(users.take(np.arange(block.start, block.stop)), is_user=True)
 
-    item_half = with_trend(items, is_user=False)
+    item_half = with_trend(items, is_user=False).only(is_permitted)
     return best_by_blocks(user_half, len(users), item_half, model.trees, k, seen)
 
 
 def best_by_blocks(
-    user_half: Callable[[Ints], Half],
+    user_half: Callable[[slice], Half],
     n_users: int,
     item_half: Half,
     trees: CategoryTrees | None,
     k: int,
     seen: Ints,
 ) -> Best:
-    """`best_items`, from the halves. `user_half` gives that of the users at some positions."""
+    """`best_items`, from the halves. `user_half` gives that of a stretch of the users."""
     n_items = len(item_half.alone)
     block_size = int(np.clip(BLOCK_PAIRS // n_items, 1, MAX_BLOCK_USERS))
 
     by_block = []
     for first in range(0, n_users, block_size):
-        block = np.arange(first, min(first + block_size, n_users))
+        block = slice(first, min(first + block_size, n_users))
         scores = pair_scores(user_half(block), item_half, trees)
 
         first_pair = first * n_items
         start, stop = np.searchsorted(seen, [first_pair, first_pair + scores.size])
         scores.ravel()[seen[start:stop] - first_pair] = -np.inf
-        by_block.append(top_items(block, scores, k))
+        by_block.append(top_items(np.arange(block.start, block.stop), scores, k))
 
     return Best(
         users=np.concatenate([best.users for best in by_block]),
@@ -110,16 +121,26 @@ def best_by_blocks(
 
 
 def top_items(users: Ints, scores: Floats, k: int) -> Best:
-    """The k greatest of each user's scores, apart from those that are −∞."""
-    k = min(k, scores.shape[1])
-    items = np.sort(np.argpartition(-scores, k - 1)[:, :k])  # the k best, in any order
-    their_scores = np.take_along_axis(scores, items, axis=1)
-    best_first = np.argsort(-their_scores, kind="stable")
-    items = np.take_along_axis(items, best_first, axis=1).ravel()
-    their_scores = np.take_along_axis(their_scores, best_first, axis=1).ravel()
+    """The k greatest of each user's scores, apart from those that are −∞. Of equals, the first.
 
-    allowed = their_scores > -np.inf
-    return Best(np.repeat(users, k)[allowed], items[allowed], their_scores[allowed])
+    Sorting all the scores would be slow. So the items are dealt into groups, and each group shows
+    its best score. At least k items reach the kth best of those, so no lower score matters.
+    """
+    n_groups = max(FEWEST_GROUPS, 4 * k)
+    group_size = scores.shape[1] // n_groups
+    floor = np.full((len(scores), 1), np.finfo(scores.dtype).min)
+    if group_size > 0:
+        dealt = scores[:, : group_size * n_groups].reshape(len(scores), group_size, n_groups)
+        kth_best = np.partition(dealt.max(axis=1), -k)[:, -k, None]
+        floor = np.maximum(floor, kth_best)
+
+    places = np.flatnonzero(scores >= floor)
+    rows, items = np.divmod(places, scores.shape[1])
+    their_scores = scores.ravel()[places]
+    best_first = np.lexsort((-their_scores, rows))
+    ranks = np.arange(len(rows)) - np.searchsorted(rows, rows)
+    kept = best_first[ranks < k]
+    return Best(users[rows[kept]], items[kept], their_scores[kept].astype(np.float64))
 
 
 def half_of(model: GBCENTModel, rows: Rows, is_user: bool) -> Half:
@@ -160,7 +181,8 @@ def own_trees(trees: CategoryTrees, rows: Rows, bags: Bags, is_user: bool) -> Ow
 
 def pair_scores(users: Half, items: Half, trees: CategoryTrees | None) -> Floats:
     """Raw scores: (users, items)."""
-    scores = users.vectors @ items.vectors.T + users.alone[:, None]
+    scores = users.vectors @ items.vectors.T
+    scores += users.alone[:, None]
     scores += items.alone
     if trees is None or users.trees is None or items.trees is None:
         return scores

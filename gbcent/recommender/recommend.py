@@ -22,6 +22,8 @@ def recommend(
     items: Any,
     k: int,
     seen: Any,
+    allowed: Any,
+    blocked: Any,
     trend: Trend | None,
 ) -> pd.DataFrame:
     """See the estimator's method of this name."""
@@ -37,7 +39,8 @@ def recommend(
 
     user_rows = all_users.read(reader, user_columns)
     item_rows = all_items.read(reader, item_columns)
-    best = best_items(model, user_rows, item_rows, k, left_out, trend)
+    is_permitted = all_items.permitted(allowed, blocked)
+    best = best_items(model, user_rows, item_rows, k, left_out, trend, is_permitted)
     return best_as_frame(
         best._replace(scores=TO_MEAN[model.link](best.scores)), all_users, all_items
     )

@@ -1,5 +1,6 @@
 """Each user's best items: for a frame of users, or for one user at a time."""
 
+import copy
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
@@ -7,11 +8,17 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from gbcent.recommender.clicks import Pairs
-from gbcent.recommender.fold_in import FoldIn
+from gbcent.recommender.clicks import Pairs, are_among
+from gbcent.recommender.fold_in import taste
 from gbcent.recommender.model import RankerModel
 from gbcent.recommender.pairs import Half, OwnTrees, best_by_blocks, pair_scores, top_items
-from gbcent.recommender.reading.catalogue import Catalogue, as_frame, pair_codes, read_columns
+from gbcent.recommender.reading.catalogue import (
+    Catalogue,
+    as_frame,
+    listed_ids,
+    pair_codes,
+    read_columns,
+)
 from gbcent.recommender.reading.columns import Columns
 from gbcent.recommender.recommend import best_as_frame
 from tinygbm.runtime import Floats, Ints
@@ -31,50 +38,95 @@ class Recommended(NamedTuple):
     scores: Floats
 
 
+class Request(NamedTuple):
+    """What `GBCENTRanker.recommend` is told, besides the users and the items."""
+
+    k: int
+    seen: Any
+    allowed: Any
+    blocked: Any
+    repeats: bool
+
+
 def recommend(
     model: RankerModel,
     reader: FrameReader,
     columns: Columns,
     users: Any,
     items: Any,
-    k: int,
-    seen: Any,
+    request: Request,
 ) -> pd.DataFrame:
     """See the estimator's method of this name."""
     all_users = Catalogue.of(as_frame(users, "users"), columns.user[0], "users", columns.user)
     all_items = Catalogue.of(as_frame(items, "items"), columns.item[0], "items", columns.item)
-    user_rows = read_columns(all_users.frame, reader, columns.user, warn=seen is None)
-    item_half = model.half(all_items.read(reader, columns.item), is_user=False)
-    user_vectors = model.vectors(user_rows, is_user=True)
+    user_rows = read_columns(all_users.frame, reader, columns.user, warn=request.seen is None)
+    item_rows = all_items.read(reader, columns.item)
+    user_half = model.half(user_rows, is_user=True)
+    item_half = model.half(item_rows, is_user=False)
+    item_half = item_half.only(all_items.permitted(request.allowed, request.blocked))
 
+    logged = logged_pairs(model, user_rows)
     left_out = np.empty(0, np.int64)
-    if seen is not None:
-        seen = as_frame(seen, "seen")
-        left_out = pair_codes(all_users, all_items, seen, "seen")
+    if not request.repeats:
+        places = _places_of_logged(model, item_rows)[logged.items]
+        left_out = (logged.users * len(all_items) + places)[places != UNSEEN]
 
-        is_new = user_rows.fields[model.sides.user[0]].ids == UNSEEN
+    if request.seen is not None:
+        seen = as_frame(request.seen, "seen")
+        left_out = np.append(left_out, pair_codes(all_users, all_items, seen, "seen"))
         who = all_users.find(seen, "seen")
         what = reader.categorical[all_items.key].read(seen[all_items.key], max_ids=0).ids
-        counts_here = (who != UNSEEN) & is_new[who] & (what != UNSEEN)
-        if counts_here.any():
-            pairs = Pairs.of(who[counts_here], what[counts_here], np.ones(counts_here.sum()))
-            _fold_in_users(model, user_vectors, pairs)
+        is_known = (who != UNSEEN) & (what != UNSEEN)
+        _add_clicks(model, user_rows, user_half.vectors, logged, who[is_known], what[is_known])
 
-    def user_half(block: Ints) -> Half:
-        half = model.half(user_rows.take(block), is_user=True)
-        return half._replace(vectors=user_vectors[block])
-
-    best = best_by_blocks(user_half, len(all_users), item_half, model.trees, k, left_out)
+    left_out = np.sort(left_out)
+    best = best_by_blocks(
+        user_half.take, len(all_users), item_half, model.trees, request.k, left_out
+    )
     return best_as_frame(best, all_users, all_items)
 
 
-def _fold_in_users(model: RankerModel, user_vectors: Floats, pairs: Pairs) -> None:
-    """Replace the vectors of the users who have these clicks, on items of the model's log."""
-    fold_in = FoldIn(model)
+def logged_pairs(model: RankerModel, user_rows: Rows) -> Pairs:
+    """What the log has of these users, who are numbered by their rows here. Sorted by user."""
+    in_log = user_rows.fields[model.sides.user[0]].ids
+    known_rows = np.flatnonzero(in_log != UNSEEN)
+    row_of_logged = np.empty(len(model.log.users), np.int64)
+    row_of_logged[in_log[known_rows]] = known_rows
+    pairs = model.log.of_users(np.unique(in_log[known_rows]))
+    return pairs._replace(users=row_of_logged[pairs.users]).distinct()
+
+
+def _places_of_logged(model: RankerModel, item_rows: Rows) -> Ints:
+    """For each item of the log, its row among these, or UNSEEN."""
+    in_log = item_rows.fields[model.sides.item[0]].ids
+    places = np.full(len(model.log.items), UNSEEN)
+    places[in_log[in_log != UNSEEN]] = np.flatnonzero(in_log != UNSEEN)
+    return places
+
+
+def _add_clicks(
+    model: RankerModel, user_rows: Rows, vectors: Floats, logged: Pairs, who: Ints, what: Ints
+) -> None:
+    """Replace the vectors of those users for whom these clicks have news."""
+    n_items = len(model.log.items)
+    is_news = ~are_among(who * n_items + what, logged.users * n_items + logged.items)
+    if not is_news.any():
+        return
     Q = model.vectors(model.log.items, is_user=False)
-    for user, theirs in pd.Series(pairs.users).groupby(pairs.users).indices.items():
-        clicked = Q[pairs.items[theirs]]
-        user_vectors[user] = fold_in.vector(user_vectors[user], clicked, pairs.counts[theirs])
+    starts = model.vectors(user_rows, is_user=True, with_id=False)
+    for user, items in pd.Series(what[is_news]).groupby(who[is_news]):
+        own = logged.take(slice(*np.searchsorted(logged.users, [user, user + 1])))
+        vectors[user] = _taste_with(model, starts[user], Q, own, items.to_numpy())
+
+
+def _taste_with(model: RankerModel, start: Floats, Q: Floats, own: Pairs, later: Ints) -> Floats:
+    """The vector of a user who has these pairs in the log, and has since clicked other items."""
+    items, counts = np.unique(later, return_counts=True)
+    # One such click is as good as a usual one, whatever the unit of the log's counts was.
+    unit = max(model.log.usual.clicks / counts.max(), 1.0)
+    latest = np.full(len(items), np.inf)
+    both = own.followed_by(Pairs(np.zeros_like(items), items, unit * counts, latest))
+    return taste(model, start, Q[both.items], both)
 
 
 class PreparedItems:
@@ -86,67 +138,80 @@ class PreparedItems:
     def __init__(
         self, model: RankerModel, reader: FrameReader, columns: Columns, items: Any
     ) -> None:
-        self._model = model
+        self._model = copy.copy(model)
         self._reader = reader
         self._columns = columns
-        self._fold_in = FoldIn(model)
 
-        catalogue = Catalogue.of(as_frame(items, "items"), columns.item[0], "items", columns.item)
-        self._shelved = catalogue.keys
-        self._keys = catalogue.frame[catalogue.key].to_numpy()
-        self._items = _with_own_trees_walked(model, catalogue.read(reader, columns.item))
-        self._logged_items = model.vectors(model.log.items, is_user=False)
-        self._logged_users = model.half(model.log.users, is_user=True)
+        self._shelf = Catalogue.of(as_frame(items, "items"), columns.item[0], "items", columns.item)
+        self._keys = self._shelf.frame[self._shelf.key].to_numpy()
+        item_rows = self._shelf.read(reader, columns.item)
+        self._items = _with_own_trees_walked(model, item_rows)
+        self._places = _places_of_logged(model, item_rows)
+
+        log = model.log
+        self._pairs = log.pairs
+        self._first_pairs = np.searchsorted(self._pairs.users, np.arange(len(log.users) + 1))
+        self._logged_items = model.vectors(log.items, is_user=False)
+        self._logged_users = model.half(log.users, is_user=True)
+        self._starts = model.vectors(log.users, is_user=True, with_id=False)
         self._stranger = self._described(dict.fromkeys(columns.user))
 
-    def recommend(self, user: Any, k: int = 10, seen: Any = ()) -> Recommended:
+    def recommend(
+        self,
+        user: Any,
+        k: int = 10,
+        seen: Any = (),
+        *,
+        allowed: Any = None,
+        blocked: Any = None,
+        repeats: bool = False,
+    ) -> Recommended:
         """One user's k best items: their ids, and their scores, as two arrays.
 
         user: their id. For a new user it may be a dict of their columns, such as their age.
-        seen: the ids of items to leave out. For a new user these are also the clicks that tell
-        their taste.
+        seen: the ids of items that they have clicked. Those are left out, and add to their taste.
+        allowed, blocked: the ids of the only items to recommend, and of items not to.
+        repeats: whether to recommend items that the user clicked in the model's log.
         """
         require_count(k)
-        if isinstance(seen, str | Mapping | pd.DataFrame) or not np.iterable(seen):
-            raise TypeError(f"seen must be a list of items' ids, not a {type(seen).__name__}")
-        seen_ids = list(seen)
+        seen = listed_ids(() if seen is None else seen, "seen")
         key = user.get(self._columns.user[0]) if isinstance(user, Mapping) else user
         if not pd.api.types.is_scalar(key):
             raise TypeError(f"user must be one id, or a dict of one user's columns, not {user!r}")
 
-        position = self._logged(self._columns.user[0], key, len(self._model.log.users))
-        if position != UNSEEN:
-            half = self._logged_users.one(position)
+        position = self._reader.categorical[self._columns.user[0]].id_of(key)
+        if 0 <= position < len(self._starts):  # the reader may have learnt later users since
+            half = self._logged_users.take(slice(position, position + 1))
+            start = self._starts[position]
+            own = self._pairs.take(slice(*self._first_pairs[position : position + 2]))
         else:
             half = self._described(user) if isinstance(user, Mapping) else self._stranger
-            half = self._with_clicks(half, seen_ids)
+            start = half.vectors[0]
+            own = Pairs.none()
+        if later := self._news(seen, own):
+            vector = _taste_with(self._model, start, self._logged_items, own, np.array(later))
+            half = half._replace(vectors=vector[None])
 
+        is_permitted = self._shelf.permitted(allowed, blocked)
+        is_permitted[self._shelf.positions(seen, "seen")] = False
+        if not repeats:
+            places = self._places[own.items]
+            is_permitted[places[places != UNSEEN]] = False
         scores = pair_scores(half, self._items, self._model.trees)
-        places = map(self._shelved.id_of, seen_ids)
-        scores[0, [place for place in places if place != UNSEEN]] = -np.inf
-        best = top_items(ONE_USER, scores, k)
+        best = top_items(ONE_USER, np.where(is_permitted, scores, -np.inf), k)
         return Recommended(self._keys[best.items], best.scores)
 
-    def _logged(self, key: Any, value: Any, n_logged: int) -> int:
-        """An id's position in the model's log. The reader may have learnt later ones since."""
-        position = self._reader.categorical[key].id_of(value)
-        return position if position < n_logged else UNSEEN
+    def _news(self, seen: list[Any], own: Pairs) -> list[int]:
+        """Those of the seen items that the log has, but not among this user's pairs."""
+        logged = set(own.items.tolist())
+        items = map(self._reader.categorical[self._shelf.key].id_of, seen)
+        return [item for item in items if 0 <= item < len(self._places) and item not in logged]
 
     def _described(self, user: Mapping[Any, Any]) -> Half:
         """A new user, from those of their columns that are given."""
         names = [name for name in self._columns.user[1:] if user.get(name) is not None]
         frame = pd.DataFrame([{name: user[name] for name in names}])
         return self._model.half(read_columns(frame, self._reader, names), is_user=True)
-
-    def _with_clicks(self, half: Half, seen_ids: list[Any]) -> Half:
-        n_logged = len(self._logged_items)
-        positions = [self._logged(self._columns.item[0], item, n_logged) for item in seen_ids]
-        known = [position for position in positions if position != UNSEEN]
-        if not known:
-            return half
-        clicked, counts = np.unique(known, return_counts=True)
-        vector = self._fold_in.vector(half.vectors[0], self._logged_items[clicked], counts)
-        return half._replace(vectors=vector[None])
 
 
 def _with_own_trees_walked(model: RankerModel, rows: Rows) -> Half:

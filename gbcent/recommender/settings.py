@@ -33,8 +33,8 @@ class RankerParameters:
     )
     n_steps: int = whole(
         60,
-        about="The steps of the first training run, and of an update. The runs that go on from "
-        "the first take a third or a half as many. Each step takes all the clicks.",
+        about="The steps of the main training run, and of an update that trains on the whole log. "
+        "The other runs take a quarter to a half as many. Each step takes all the clicks.",
     )
     learning_rate: float = real(
         0.03, "(0, inf)", about="The size of the first step. The later ones fall to 0."
@@ -54,15 +54,17 @@ class RankerSettings(RankerParameters):
     sides: the fields that describe the user, and the item's. Each side starts with its id.
     user_numbers: the positions of the numbers that describe the user.
     metric: judges the held-out clicks.
+    weighs_columns: whether the side columns' weights are still to be found.
     """
 
     sides: Sides
     user_numbers: Sequence[int] = ()
     metric: RankingMetric = ndcg
+    weighs_columns: bool = True
 
     def for_refit(self, first: RankerModel, split: Split[Pairs], run: Run) -> "RankerSettings":
         """The refit goes on from the first fit's vectors, so it needs fewer steps."""
-        return replace(self, n_steps=max(1, self.n_steps // 2))
+        return replace(self, n_steps=max(1, self.n_steps // 2), weighs_columns=False)
 
     @property
     def tree_rules(self) -> TreeRules:

@@ -1,6 +1,6 @@
 import copy
 import pickle
-from itertools import product
+from itertools import count, product
 
 import numpy as np
 import pandas as pd
@@ -12,12 +12,12 @@ from gbcent import GBCENTClassifier, GBCENTRanker, GBCENTRegressor, hold_out_lat
 from gbcent.recommender.clicks import Pairs
 from gbcent.recommender.confidence import Usual, confidence
 from gbcent.recommender.fit import train_cat_e
-from gbcent.recommender.fold_in import FoldIn
+from gbcent.recommender.fold_in import fold_in
 from gbcent.recommender.loss import Clicked, all_pairs_loss
 from tinygbm.tabular import ndcg_at_k, recall_at_k
 from tinygbm_lab.models import load_model
 
-pytestmark = pytest.mark.filterwarnings("ignore:no value in column")
+pytestmark = pytest.mark.filterwarnings("ignore:no value in column", "ignore:.*are not used")
 SIDES = {"user": ["user"], "item": ["item", "genres"], "multi_valued": {"genres": "|"}}
 SMALL = {"n_factors": 8, **SIDES}
 
@@ -71,14 +71,15 @@ def test_a_folded_in_vector_has_the_least_loss(model):
     Q = fitted.vectors(fitted.log.items, is_user=False).astype(float)
     start = np.append(np.full(8, 0.1), 1)
     clicked = [3, 4, 9]
-    c = 1 + 7 / np.sqrt(3) / Usual.of(fitted.log.pairs).choosiness
+    c = 6.5
 
     def loss(own):
         p = start + np.append(own, 0)
         terms = [c * (1 - p @ q) ** 2 if i in clicked else (p @ q) ** 2 for i, q in enumerate(Q)]
         return sum(terms) + fitted.penalty * own @ own
 
-    own = (FoldIn(fitted).vector(start, Q[clicked], np.ones(3)) - start)[:-1]
+    vector = fold_in(start, Q[clicked], np.full(3, c), Q.T @ Q, np.full(8, fitted.penalty))
+    own = (vector - start)[:-1]
     for step in np.eye(8):
         assert_allclose(loss(own + step), loss(own - step))
 
@@ -104,7 +105,7 @@ def test_genres_and_then_numbers_rank_films_that_nobody_has_clicked(model):
         return ndcg_at_k(COLD[["user", "item"]], ranker.recommend(COLD, FILMS[320:]))
 
     by_ids = GBCENTRanker(user="user", item="item").fit(TRAIN[["user", "item"]])
-    by_genres = GBCENTRanker(**SMALL, variant="cat_e").fit(TRAIN)
+    by_genres = GBCENTRanker(**SMALL).fit(TRAIN.drop(columns="year"))
     assert cold_score(by_genres) > 2 * cold_score(by_ids)
     assert cold_score(model) > 1.3 * cold_score(by_genres)
 
@@ -112,7 +113,9 @@ def test_genres_and_then_numbers_rank_films_that_nobody_has_clicked(model):
 @pytest.mark.parametrize("for_new_items", [False, True])
 @pytest.mark.parametrize("dropped", [[], ["age"]])
 def test_every_way_to_a_score_agrees(for_new_items, dropped):
-    ranker = GBCENTRanker(**SMALL).fit(TRAIN.drop(columns=dropped))
+    rising = count()  # the trees are judged just before the model without them, and so win
+    falling = GBCENTRanker(**SMALL, eval_metric=lambda *_, **__: 0.5 ** next(rising))
+    ranker = falling.fit(TRAIN.drop(columns=dropped))
     assert ranker.model_.trees is not None
     ranker.model_.trees_for_new_items = for_new_items
     user = TRAIN.iloc[:1][["user", "age"]]
@@ -120,7 +123,8 @@ def test_every_way_to_a_score_agrees(for_new_items, dropped):
     scores = ranker.predict(pairs)
 
     assert_allclose(ranker.explain(pairs).sum(axis=1), scores, atol=1e-5)
-    best = ranker.recommend(user, FILMS, k=400)
+    best = ranker.recommend(user, FILMS, k=400, repeats=True)
+    assert len(best) == 400
     assert_allclose(best["score"], scores[best["item"]], atol=1e-5)
     items, quick = ranker.prepare(FILMS).recommend(user["user"].iloc[0], k=400)
     assert_allclose(quick, scores[items], atol=1e-5)
@@ -138,15 +142,16 @@ def test_logging_every_click_five_times_changes_nothing(model):
     assert_array_equal(weighed.predict(TEST), model.predict(TEST))
 
 
-def test_a_repeated_click_counts_for_more(model):
+def test_a_repeated_click_counts_for_more():
     usual = Usual(clicks=1, choosiness=0.5)
     assert_allclose(confidence(np.array([1, 3, 7]), np.full(3, 4), usual, 8), [8, 15, 22])
-    keen = GBCENTRanker(**SMALL).fit(pd.concat([TRAIN, *[TRAIN[:30]] * 9]))
+    model = GBCENTRanker(**SMALL, id_prior=30.0).fit(TRAIN)
+    keen = GBCENTRanker(**SMALL, id_prior=30.0).fit(pd.concat([TRAIN, *[TRAIN[:30]] * 9]))
     assert keen.predict(TRAIN[:30]).mean() > model.predict(TRAIN[:30]).mean() + 0.05
 
 
 def test_a_choosy_users_click_counts_for_more():
-    pairs = Pairs(np.array([0, 1, 1, 1, 1]), np.arange(5), np.ones(5))
+    pairs = Pairs(np.array([0, 1, 1, 1, 1]), np.arange(5), np.ones(5), np.zeros(5))
     c = confidence(pairs.counts, np.array([1, 4, 4, 4, 4]), Usual.of(pairs), 7)
     assert_allclose(c, [11, 6, 6, 6, 6])  # their mean is 7
 
@@ -249,6 +254,9 @@ def test_clicks_with_no_id_are_left_out(model):
         (lambda m: m.vectors("film"), "side must be"),
         (lambda m: m.prepare(FILMS).recommend("u1", k=0), "k must be"),
         (lambda m: m.prepare(FILMS).recommend("u1", seen="12"), "list of items"),
+        (lambda m: m.recommend(TRAIN, FILMS, allowed=FILMS), "list of items"),
+        (lambda m: m.recommend(TRAIN, FILMS, blocked=FILMS["year"] > 0), "True and False"),
+        (lambda m: GBCENTRanker(**SMALL, time="genres").fit(TRAIN), "a number or a date"),
         (lambda m: m.prepare(FILMS).recommend(["u1", "u2"]), "one id"),
         (lambda m: hold_out_latest(LOG, "user", "item", time="title"), "a number or a date"),
         (lambda m: hold_out_latest(LOG, "user", "item", fraction=1), "between 0 and 1"),

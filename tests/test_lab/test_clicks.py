@@ -47,13 +47,17 @@ def test_every_command_takes_a_ranker(run):
     run("recommend m.tgbm new.csv films.csv --seen new.csv -k 3 -o best.csv")
     assert (pd.read_csv("best.csv")["item"] % 4 == 1).all()
 
-    assert "before learning them: recall at 10" in run(f"update {later}").out
+    assert "Before that, their AUC" in run(f"update {later}").out
     assert len(load_model("m.tgbm").model_.log.pairs.users) == len(TRAIN) + len(TEST)
-    assert "repeat pairs" in run(f"update {later}").out
+    assert "Learnt 0 of" in run(f"update {later}").out
 
 
-def test_a_sample_chooses_the_settings_and_every_click_is_learnt(run):
-    run(f"{TRAIN_LINE} --sample 1500 --time hour")
+def test_with_a_time_the_log_is_cut_at_one_moment_and_every_click_is_learnt(run):
+    out, said = run(f"{TRAIN_LINE} --sample 1500 --time hour")
+    assert "recent popularity" in out and "the last tenth" in said
+    later = "m.tgbm later.csv --join films.csv:item"  # it has no time
+    assert "recent popularity" in run(f"evaluate {later}").out
+    run(f"predict {later} -o out.csv")
     model = GBCENTRanker.load("m.tgbm")
     assert model.model_.log.pairs.counts.sum() == len(TRAIN) and model.validation == "tail"
 
@@ -62,6 +66,13 @@ def test_a_setting_of_the_classifier_still_trains_one(run):
     out, said = run(f"{TRAIN_LINE} --set epochs=2")
     assert "AUC" in out and "sampled negatives" in said
     assert GBCENTClassifier.load("m.tgbm").epochs == 2
+
+
+def test_a_list_has_repeats_only_if_they_are_asked_for(run):
+    run(TRAIN_LINE)
+    for flag in ("", "--repeats"):
+        run(f"recommend m.tgbm clicks.csv films.csv {flag} -o best{flag}.csv")
+        assert pd.read_csv(f"best{flag}.csv").merge(TRAIN).empty != bool(flag)
 
 
 def test_every_file_of_seen_pairs_counts(run):

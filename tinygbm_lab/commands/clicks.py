@@ -1,13 +1,13 @@
 """What `train`, `update` and `evaluate` do with a ranker, whose rows are clicks with no target."""
 
 import argparse
-import copy
 import json
+import warnings
 from typing import Any
 
 import pandas as pd
 
-from gbcent import GBCENTClassifier, GBCENTRanker, hold_out_latest
+from gbcent import GBCENTClassifier, GBCENTRanker, cut_at_one_moment, hold_out_latest
 from tinygbm_lab.commands.saved import ModelReader
 from tinygbm_lab.commands.settings import read_setting
 from tinygbm_lab.commands.table import Table
@@ -33,23 +33,36 @@ def wants_ranker(options: argparse.Namespace) -> bool:
 def print_validation_score(model: GBCENTRanker, table: Table, options: argparse.Namespace) -> None:
     """Fit a copy of the model, and score it on clicks that it never meets."""
     clicks = table.rows.X
-    if not table.in_time_order:
-        clicks = clicks.sample(frac=1, random_state=0)
     user, item = options.user[0], options.item[0]
-    rest, held_out = hold_out_latest(clicks, user, item, fraction=HELD_OUT_SHARE)
-    if len(clicks) < FEWEST_CLICKS or held_out.empty:
+    if table.in_time_order:
+        which = "the last tenth of the"
+        rest, held_out = cut_at_one_moment(clicks, model.time, HELD_OUT_SHARE)
+    else:
+        which = "some of each user's"
+        shuffled = clicks.sample(frac=1, random_state=0)
+        rest, held_out = hold_out_latest(shuffled, user, item, fraction=HELD_OUT_SHARE)
+    n_pairs = len(clicks.drop_duplicates([user, item]))
+    if len(rest) < FEWEST_CLICKS or len(rest.drop_duplicates([user, item])) == n_pairs:
         say("There are too few clicks to hold any out, so there is no validation score.")
         return
-    which = "each user's latest" if table.in_time_order else "some of each user's"
     say(f"Trying the ranker with {which} clicks held out, {len(held_out):,} in all ...")
-    trial = model.unfitted_copy().fit(rest)
+    trial = fitted(model.unfitted_copy(), rest)
     report(f"Validation: {_line(trial.evaluate(held_out))}")
+
+
+def fitted(model: GBCENTRanker, clicks: pd.DataFrame) -> GBCENTRanker:
+    with warnings.catch_warnings():  # `say_what_is_unused` has it in the command's words
+        warnings.filterwarnings("ignore", "the column.* are not used")
+        return model.fit(clicks)
 
 
 def say_what_is_unused(model: GBCENTRanker, table: Table) -> None:
     unused = [name for name in table.rows.X if name not in model.reader_.names]
     if unused:
-        say(f"Not used: {unused}. They describe neither user nor item, or only repeat an id.")
+        say(
+            f"Not used: {unused}. They describe neither user nor item, or only repeat an id. "
+            "To use one, name it in --user, --item or --time."
+        )
 
 
 def evaluate_ranker(model: GBCENTRanker, options: argparse.Namespace) -> None:
@@ -65,23 +78,26 @@ def evaluate_ranker(model: GBCENTRanker, options: argparse.Namespace) -> None:
 def update_ranker(model: GBCENTRanker, options: argparse.Namespace) -> str:
     """Learn the files' clicks. Returns a line on how well the model had predicted them."""
     clicks = _read_clicks(model, options.files, options)
-    before = copy.deepcopy(model)
-    model.partial_fit(clicks)
-    if len(model.model_.log.pairs.users) == len(before.model_.log.pairs.users):
-        return f"All these {len(clicks):,} clicks repeat pairs that the model had learnt."
+    n_updates = len(model.updates_)
+    model.partial_fit(clicks, force=options.force)
+    if len(model.updates_) == n_updates:
+        return f"Learnt 0 of these {len(clicks):,} clicks."
+    line = model.updates_.iloc[-1]
     return (
-        f"On these {len(clicks):,} clicks, before learning them: {_line(before.evaluate(clicks))}"
+        f"Learnt {line['rows']:,.0f} of these {len(clicks):,} clicks. Before that, their AUC "
+        f"against random items was {line['AUC']:.4g}."
     )
 
 
 def _read_clicks(model: Any, paths: list[str], options: argparse.Namespace) -> pd.DataFrame:
-    """All at once: a ranking is judged user by user, and an update takes every click anyway."""
+    """All at once: a ranking is judged user by user."""
     reader = ModelReader(model, options)
     return pd.concat([reader.features(chunk) for chunk in reader.chunks(paths)])
 
 
 def _line(scores: pd.DataFrame) -> str:
-    return ", ".join(
-        f"{metric} {row['model']:.4g} (popularity: {row['popularity']:.4g})"
-        for metric, row in scores.iterrows()
-    )
+    parts = []
+    for metric, row in scores.iterrows():
+        rivals = ", ".join(f"{name}: {score:.4g}" for name, score in row.drop("model").items())
+        parts.append(f"{metric} {row['model']:.4g} ({rivals})")
+    return ", ".join(parts)

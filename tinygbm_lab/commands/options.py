@@ -181,6 +181,9 @@ def _add_recommend(commands: Commands) -> None:
     parser.add_argument(
         "--seen", action="append", default=[], metavar="FILE", help="pairs to leave out; repeatable"
     )
+    parser.add_argument(
+        "--repeats", action="store_true", help="let a ranker list items that a user has clicked"
+    )
     add_csv_output(parser, keep_help="columns of the items or the users to copy to the output")
 
 

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 
 import pandas as pd
 
+from gbcent import GBCENTRanker
 from gbcent.recommender.reading.catalogue import Catalogue
 from tinygbm_lab.commands.saved import ModelReader
 from tinygbm_lab.commands.source import require, split_join
@@ -46,7 +47,8 @@ def recommend(options: argparse.Namespace) -> None:
     if options.seen:
         reader = _reader(model, options, joins=[])
         seen = pd.concat([_read_pairs(reader, path, [user_key, item_key]) for path in options.seen])
-    best = model.recommend(users.features, items.features, options.k, seen)
+    repeats = {"repeats": options.repeats} if isinstance(model, GBCENTRanker) else {}
+    best = model.recommend(users.features, items.features, options.k, seen, **repeats)
 
     kept = pd.DataFrame(index=best.index)
     for name in options.keep:

@@ -88,7 +88,9 @@ class ModelReader:
         hint = ""
         if self.origin.get("joined") and not self.options.join:
             hint = ". The model was trained with --join: give that here too"
-        require(chunk, list(self.names), chunk.attrs["path"], hint)
+        optional = getattr(self.model, "time_", None)  # a ranker's pairs need no time
+        needed = [heading for heading, name in self.names.items() if name != optional]
+        require(chunk, needed, chunk.attrs["path"], hint)
 
     def _converted(self, chunk: pd.DataFrame, more_numbers: Sequence[str] = ()) -> pd.DataFrame:
         schemas = self.model.reader_.quantities

@@ -17,7 +17,7 @@ from tinygbm.tabular import FrameReader, Rows
 from tinygbm.tabular.holdout import whole_groups
 from tinygbm.tabular.reading.groups import as_groups, find_copies
 from tinygbm.tabular.reading.kinds import kind_of
-from tinygbm.tabular.reading.order import find_timeline, time_order
+from tinygbm.tabular.reading.order import find_timeline, timeline_of
 from tinygbm.tabular.reading.quantity import Quantity
 from tinygbm.tabular.reading.readings import STYLES
 from tinygbm.tabular.reading.vocabulary import Vocabulary, is_filled
@@ -254,7 +254,7 @@ def _sorted_dates(
 ) -> str | None:
     """A column of dates in whose order the rows stand, as an estimator would notice it."""
     dates = rows[[name for name, kind in kinds.items() if kind == "date"]]
-    if dates.empty or task in ("ranking", "clicks") or _setting(options, "validation") == "random":
+    if dates.empty or task == "clicks" or _setting(options, "validation") == "random":
         return None
     timeline = find_timeline(dates, FrameReader.of(dates), time=None, validation=None)
     if timeline is None:
@@ -265,7 +265,7 @@ def _sorted_dates(
 
 def _time_order(times: pd.Series) -> Ints:
     try:
-        return time_order(times)
+        return timeline_of(times).order
     except ValueError as error:
         raise ValueError(f"for --time, {error}") from None
 

@@ -27,11 +27,15 @@ def train(options: argparse.Namespace) -> None:
     check_output(options, "model")
     default_name = "gbcent" if options.user else "deepgbm"
     name = options.model or default_name
+    ranks = clicks.wants_ranker(options)
+    if ranks and options.sample:
+        say("A ranker keeps all its clicks in memory, so --sample is not used.")
+        options.sample = None
     can_be_updated = hasattr(make_model(name, classes=True), "partial_fit")
     if can_be_updated and options.sample and "-" in options.files:
         raise ValueError("--sample reads the rows twice, so it needs a file and not a pipe")
 
-    table = read_table(options.files, options, ranks=clicks.wants_ranker(options))
+    table = read_table(options.files, options, ranks=ranks)
     model = model_for(table, name, options, options.set)
     check_options(model)
     if isinstance(model, GBCENTRanker):
@@ -60,15 +64,9 @@ def _train_on_targets(model: Any, name: str, table: Table, options: argparse.Nam
 def _train_ranker(model: GBCENTRanker, table: Table, options: argparse.Namespace) -> None:
     clicks.print_validation_score(model, table, options)
     say(f"Training the ranker on all {len(table.rows.X):,} clicks ...")
-    model.fit(table.rows.X)
+    clicks.fitted(model, table.rows.X)
     table.tell(model)
     clicks.say_what_is_unused(model, table)
-
-    if table.n_read > len(table.row_numbers):
-        say("Learning the clicks that were not in the sample ...")
-        reader = ModelReader(model, options)
-        others = [reader.features(chunk) for chunk in _other_rows(reader, table, options)]
-        model.partial_fit(pd.concat(others))
 
 
 def _print_validation_score(model: Any, name: str, table: Table) -> None:

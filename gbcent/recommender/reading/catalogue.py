@@ -3,12 +3,15 @@
 Each holds some of the model's columns. One of those is its *key*, which names its rows.
 """
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
+from itertools import repeat
 from typing import Any
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
 from gbcent.cat_e import Sides
 from tinygbm.runtime import Ints
@@ -24,6 +27,16 @@ def as_frame(table: Any, what: str) -> pd.DataFrame:
     if frame is None or isinstance(frame, np.ndarray | list | tuple | range | str | int):
         raise TypeError(f"{what} must be a DataFrame, whose column names say what it holds")
     return as_table(frame)
+
+
+def listed_ids(ids: Any, what: str) -> list[Any]:
+    """From a list, a set, an array or a Series."""
+    is_flat = np.iterable(ids) and len(getattr(ids, "shape", [0])) == 1
+    if not is_flat or isinstance(ids, str | bytes | Mapping):
+        raise TypeError(f"{what} must be a list of items' ids, not a {type(ids).__name__}")
+    if getattr(ids, "dtype", None) == np.dtype(bool):
+        raise TypeError(f"{what} must be a list of items' ids, not of True and False")
+    return ids.tolist() if hasattr(ids, "tolist") else list(ids)
 
 
 @dataclass
@@ -52,7 +65,7 @@ class Catalogue:
         return cls(frame.iloc[first_rows], key, keys)
 
     def __len__(self) -> int:
-        return len(self.frame)
+        return len(self.keys.ids)
 
     def keys_at(self, positions: Ints) -> Any:
         """Keys as the frame has them."""
@@ -63,6 +76,28 @@ class Catalogue:
         if self.key not in frame.columns:
             raise ValueError(f"{what} lacks the column {self.key!r}")
         return self.keys.read(frame[self.key], max_ids=0).ids.astype(np.int64)
+
+    @cached_property
+    def _position_of_key(self) -> dict[Any, int]:
+        return {key: position for position, key in enumerate(self.frame[self.key].tolist())}
+
+    def positions(self, ids: Any, what: str) -> Ints:
+        """Where these ids are. Those that are not listed here are left out."""
+        ids = listed_ids(ids, what)
+        as_written = map(self._position_of_key.get, ids, repeat(UNSEEN))
+        positions = np.fromiter(as_written, np.int64, len(ids))
+        for i in np.flatnonzero(positions == UNSEEN).tolist():  # "7" for 7, and the like
+            positions[i] = self.keys.id_of(ids[i])
+        return positions[positions != UNSEEN]
+
+    def permitted(self, allowed: Any, blocked: Any) -> NDArray[np.bool_]:
+        """For each row, whether a request with these lists of ids may recommend it."""
+        is_permitted = np.full(len(self), allowed is None)
+        if allowed is not None:
+            is_permitted[self.positions(allowed, "allowed")] = True
+        if blocked is not None:
+            is_permitted[self.positions(blocked, "blocked")] = False
+        return is_permitted
 
     def read(self, reader: FrameReader, names: list[Name]) -> Rows:
         return read_columns(self.frame, reader, names)
@@ -79,26 +114,26 @@ def read_columns(
 
     The model's other numbers are missing in them, and its other fields are empty.
     """
-    own = reader.only(names).read(frame, max_ids, warn=warn)
+    return widened(reader.only(names).read(frame, max_ids, warn=warn), reader, names)
 
-    numbers = np.full((len(frame), len(reader.numbers)), np.nan)
+
+def widened(own: Rows, reader: FrameReader, names: list[Name]) -> Rows:
+    """From rows of the named columns to rows of all the model's, in which the others are empty."""
+    numbers = np.full((len(own), len(reader.numbers)), np.nan)
     is_own_number = [number.column in names for number in reader.numbers]
     numbers[:, is_own_number] = own.numbers
 
     own_fields = {field.name: field for field in own.fields}
-    empty = Field.of(np.full(len(frame), UNSEEN))
+    empty = Field.of(np.full(len(own), UNSEEN))
     fields = [own_fields.get(name, empty) for name in reader.categorical]
     return Rows(numbers, fields, number_names=[number.name for number in reader.numbers])
 
 
-def follows(column: "pd.Series[Any]", ids: Ints) -> bool:
-    """Whether the column has one value for each id, as a film's year has. The ids run from 0."""
-    if column.dtype == object:  # a cell may be a list, which cannot be hashed
-        column = column.map(repr)
-    codes, _ = pd.factorize(column)
-    _, first_rows = np.unique(ids, return_index=True)
-    first_code_of_id = codes[first_rows]
-    return bool((codes == first_code_of_id[ids]).all())
+def narrowed(rows: Rows, reader: FrameReader, names: list[Name]) -> Rows:
+    """The same rows, with all but the named columns emptied."""
+    numbers = rows.numbers[:, [number.column in names for number in reader.numbers]]
+    fields = [field for field in rows.fields if field.name in names]
+    return widened(Rows(numbers, fields), reader, names)
 
 
 def share_columns(

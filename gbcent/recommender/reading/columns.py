@@ -1,19 +1,23 @@
-"""From a frame of clicks to a `ClickLog`: which columns describe the user, and which the item."""
+"""From a frame of clicks to a log: which columns describe the user, and which the item."""
 
 import warnings
+from functools import cache
 from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from gbcent.recommender.clicks import Pairs
-from gbcent.recommender.reading.catalogue import follows, read_columns
-from tinygbm.runtime import Floats, Ints
+from gbcent.recommender.reading.catalogue import read_columns
+from gbcent.recommender.reading.describing import describe
+from gbcent.recommender.recency import moments_of
+from tinygbm.runtime import Floats
 from tinygbm.tabular.reading.drift import Usual
+from tinygbm.tabular.reading.order import find_timeline
 from tinygbm.tabular.reading.schema import FrameReader
 from tinygbm.tabular.reading.tables import column_names, named_columns
 from tinygbm.tabular.reading.target import as_weights
-from tinygbm.tabular.reading.vocabulary import Vocabulary, is_filled
+from tinygbm.tabular.reading.vocabulary import is_filled
 from tinygbm.tabular.rows import Name, Rows
 
 
@@ -24,10 +28,14 @@ class Columns(NamedTuple):
     item: list[Name]
 
 
-class ReadClicks(NamedTuple):
-    new_users: Rows  # those whom the reader did not know before
-    new_items: Rows
-    pairs: Pairs
+class ReadLog(NamedTuple):
+    reader: FrameReader
+    columns: Columns
+    users: Rows
+    items: Rows
+    clicks: Pairs  # one for each row, in time order if there is one
+    time: Name | None  # the column of the times
+    times: Floats | None
 
 
 def keys_of(estimator: Any, frame: pd.DataFrame) -> tuple[Name, Name]:
@@ -61,58 +69,80 @@ def usable_clicks(
     return frame[is_usable], counts[is_usable]
 
 
-def choose_columns(estimator: Any, frame: pd.DataFrame) -> tuple[FrameReader, Columns]:
-    """The named columns, and any other that has one value for each item, or for each user.
-
-    A column of the click itself, such as its time, is left out: the pairs that were not clicked
-    have no value for it. So is a mere second name for an id, such as a title.
-    """
+def read_log(estimator: Any, frame: pd.DataFrame, counts: Floats) -> ReadLog:
+    """A user's position in the log is the id that the reader gives them, and so is an item's."""
     whole = estimator.make_reader(frame)
-    columns = Columns(
-        user=named_columns("user", estimator.user, whole.names),
-        item=named_columns("item", estimator.item, whole.names),
+    timeline = find_timeline(frame, whole, estimator.time, estimator.validation)
+    if timeline is not None:
+        frame, counts = frame.iloc[timeline.order], counts[timeline.order]
+
+    user = named_columns("user", estimator.user, whole.names)
+    item = named_columns("item", estimator.item, whole.names)
+    if estimator.time is not None and timeline is not None and timeline.column in user + item:
+        raise ValueError(f"{timeline.column!r} cannot be the time, and in user or item as well")
+    sides = [_Side(frame, whole, item), _Side(frame, whole, user)]
+    unused = []
+    for name in whole.names:
+        is_named = name in user + item
+        is_time = timeline is not None and name == timeline.column
+        if is_named or (is_time and estimator.time is not None):
+            continue
+        side = min(sides, key=lambda side: side.description(name).stray)
+        if side.description(name).holds and not side.is_only_renamed_by(name):
+            side.names.append(name)
+        elif not is_time:
+            unused.append(name)
+    if unused:
+        warnings.warn(
+            f"the column(s) {unused} are not used. Each changes from click to click of one user "
+            "and of one item, or has a new value for most ids, as a title has. To use one all the "
+            "same, name it in user or item, or as the time. To be rid of this warning, drop them",
+            stacklevel=3,
+        )
+
+    of_items, of_users = sides
+    columns = Columns(of_users.names, of_items.names)
+    if timeline is not None and timeline.column in columns.user + columns.item:
+        timeline = None  # the rows are only sorted by the users' or the items' own dates
+    time = None if timeline is None else timeline.column
+    times = None if timeline is None else timeline.times
+    reader = whole.only([*columns.user, *columns.item, time])
+
+    moments = np.zeros(len(frame))
+    if times is not None or estimator.validation == "tail":
+        moments = moments_of(np.arange(len(frame)) if times is None else times)
+    clicks = Pairs(of_users.ids, of_items.ids, counts, moments)
+    return ReadLog(
+        reader, columns, of_users.read(reader), of_items.read(reader), clicks, time, times
     )
-    for key in (columns.user[0], columns.item[0]):
-        if whole.categorical[key].separator is not None:
+
+
+class _Side:
+    """The users of a frame of clicks, or its items."""
+
+    def __init__(self, frame: pd.DataFrame, reader: FrameReader, names: list[Name]) -> None:
+        key = names[0]
+        if reader.categorical[key].separator is not None:
             raise ValueError(f"{key!r} is the id of its side, so it cannot be multi-valued")
+        # Each id is read only once, which says nothing of how often new ones come.
+        reader.drift.usual[key] = Usual()
+        self.frame = frame
+        self.reader = reader
+        self.names = list(names)
+        self.ids = reader.categorical[key].read(frame[key], max_ids=np.inf).ids.astype(np.int64)
+        self.description = cache(lambda name: describe(frame[name], self.ids))
 
-    unnamed = [name for name in whole.names if name not in columns.user + columns.item]
-    for side in (columns.item, columns.user):
-        distinct = Vocabulary()
-        ids = distinct.read(frame[side[0]], max_ids=np.inf).ids
-        for name in [name for name in unnamed if follows(frame[name], ids)]:
-            unnamed.remove(name)
-            is_plain_category = name not in whole.numeric and not whole.categorical[name].separator
-            is_second_name = False
-            if is_plain_category:
-                is_second_name = 2 * frame[name].astype(str).nunique() > len(distinct.ids)
-            if not is_second_name:
-                side.append(name)
+    def cells(self, name: Name) -> "pd.Series[Any]":
+        """One for each id."""
+        return self.frame[name].iloc[self.description(name).rows].reset_index(drop=True)
 
-    for side in columns:  # each id is read only once, which says nothing of how often new ones come
-        whole.drift.usual[side[0]] = Usual()
-    return whole.only(columns.user + columns.item), columns
+    def is_only_renamed_by(self, name: Name) -> bool:
+        """Whether the column is a mere second name for the id, such as a title."""
+        if name in self.reader.numeric or self.reader.categorical[name].separator:
+            return False
+        cells = self.cells(name)
+        return 2 * cells.astype(str).nunique() > len(cells)
 
-
-def read_clicks(
-    frame: pd.DataFrame, counts: Floats, reader: FrameReader, columns: Columns
-) -> ReadClicks:
-    """The reader learns the new values. A user's position in the log is the id that it gives them.
-
-    A user or an item is described by its first row.
-    """
-    missing = [name for name in reader.names if name not in frame.columns]
-    if missing:
-        raise ValueError(f"clicks lacks the column(s) {missing}, which the model was fitted on")
-    users, new_users = _read_side(frame, reader, columns.user)
-    items, new_items = _read_side(frame, reader, columns.item)
-    return ReadClicks(new_users, new_items, Pairs.of(users, items, counts))
-
-
-def _read_side(frame: pd.DataFrame, reader: FrameReader, names: list[Name]) -> tuple[Ints, Rows]:
-    vocabulary = reader.categorical[names[0]]
-    n_known = len(vocabulary.ids)
-    ids = vocabulary.read(frame[names[0]], max_ids=np.inf).ids
-    distinct, first_rows = np.unique(ids, return_index=True)
-    newcomers = frame.iloc[first_rows[distinct >= n_known]]
-    return ids, read_columns(newcomers, reader, names, max_ids=np.inf)
+    def read(self, reader: FrameReader) -> Rows:
+        described = pd.DataFrame({name: self.cells(name) for name in self.names})
+        return read_columns(described, reader, self.names, max_ids=np.inf)

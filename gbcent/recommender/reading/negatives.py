@@ -7,7 +7,8 @@ import numpy as np
 import pandas as pd
 
 from gbcent.recommender.clicks import draw_unseen
-from gbcent.recommender.reading.catalogue import Catalogue, as_frame, follows, pair_codes
+from gbcent.recommender.reading.catalogue import Catalogue, as_frame, pair_codes
+from gbcent.recommender.reading.describing import describe
 from tinygbm.runtime import Ints
 from tinygbm.tabular.rows import UNSEEN, Name
 
@@ -50,7 +51,7 @@ def with_negatives(
     item_columns = [name for name in all_items.frame.columns if name in clicks and name != user]
     if items is None:
         clicked = all_items.find(clicks, "clicks")
-        item_columns = [name for name in item_columns if follows(clicks[name], clicked)]
+        item_columns = [name for name in item_columns if describe(clicks[name], clicked).holds]
     negatives = clicks.iloc[sources].reset_index(drop=True)
     for name in item_columns:
         negatives[name] = all_items.frame[name].iloc[drawn].reset_index(drop=True)

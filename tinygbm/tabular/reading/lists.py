@@ -17,6 +17,7 @@ import pandas as pd
 
 from tinygbm.tabular.options import is_whole
 from tinygbm.tabular.ranking import Listed, RankingMetric, ndcg, recall
+from tinygbm.tabular.reading.tables import as_table
 from tinygbm.tabular.reading.vocabulary import Vocabulary
 
 
@@ -56,6 +57,8 @@ def _of_frames(metric: RankingMetric, clicked: Any, recommended: Any, k: int) ->
 
 def _numbered_pairs(frame: Any, what: str, users: Vocabulary, items: Vocabulary) -> Listed:
     """The frame's distinct pairs. Ids are compared as the models compare them: 7 is "7"."""
+    if hasattr(frame, "columns"):  # a frame of any library
+        frame = as_table(frame)
     if not isinstance(frame, pd.DataFrame) or frame.shape[1] < 2:
         raise TypeError(f"{what} must be a DataFrame, whose first two columns are user and item")
     if "rank" in frame.columns and what == "recommended":

@@ -45,9 +45,9 @@ def find_timeline(
     return None
 
 
-def time_order(column: "pd.Series[Any]") -> Ints:
-    """The rows' positions, from the earliest to the latest. Equal times keep their order."""
-    return _by_named_column(column, FrameReader.of(column.to_frame())).order
+def timeline_of(column: "pd.Series[Any]") -> Timeline:
+    """Of a column of numbers or dates, read by itself."""
+    return _by_named_column(column, FrameReader.of(column.to_frame()))
 
 
 def _checked(timeline: Timeline) -> Timeline:

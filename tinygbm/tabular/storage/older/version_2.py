@@ -7,6 +7,7 @@
 - An estimator may now have a trend, and what it needs for intervals.
 - The scores of the updates are now in the estimator's `memory`, and no longer in its models.
 - An update now leaves other things in a model. A DeepGBM's last change is final.
+- A ranker now knows when each pair was clicked, weighs its side columns, and bins its numbers.
 """
 
 from typing import Any
@@ -48,6 +49,8 @@ def _converted(old: Any) -> Any:
         ids = new["columns"]
         n_rows = ids["counts"].sum() / max(len(ids["fields"]), 1)
         new["scale"]["n_rows"] = round(n_rows) or SOME_ROWS
+    if "user_numbers" in new:
+        new |= _ranker(new)
     if "last_change" in new:
         new["last_change"] = None
     if "coarse_edges" in new:  # an encoder
@@ -55,6 +58,19 @@ def _converted(old: Any) -> Any:
     if new.get("statistics") is not None:  # a DeepGBM
         _move_evidence(new["statistics"], new["teacher"]["encoder"])
     return new
+
+
+def _ranker(old: State) -> State:
+    """It had no time and no bins, and all its columns counted alike."""
+    clicks = old["clicks"] | {"moments": np.zeros(len(old["clicks"]["users"]))}
+    return {
+        "clicks": clicks,
+        "clicks_since": {name: column[:0] for name, column in clicks.items()},
+        "binning": {"numbers": [], "edges": np.empty((0, 256))},
+        "field_weights": np.ones(len(old["columns"]["fields"]), np.float32),
+        "pace": None,
+        "calendar": None,
+    }
 
 
 def _memory(models: list[State]) -> State:
