@@ -98,9 +98,7 @@ class DeepGBM(DeepGBMParameters, NetworkEstimator, LargeEstimator):
         check_options(teacher)
         return teacher.part_rows
 
-    def learn_held_out(
-        self, model: DeepGBMModel, split: Split[Rows], trend: Trend | None
-    ) -> Trend | None:
+    def learn_held_out(self, model: Any, split: Split[Rows], trend: Trend | None) -> Trend | None:
         is_large_in_time = split.train.whole is not None and split.train.in_time_order
         if split.valid is None or not is_large_in_time or model.network.gbdt2nn is None:
             return super().learn_held_out(model, split, trend)

@@ -10,9 +10,10 @@ All three training functions of this project take the same arguments:
 from dataclasses import replace
 
 from tinygbm.boost import boost
+from tinygbm.categories.encodings import encode_training
 from tinygbm.categories.keys import NO_COMBINATIONS
 from tinygbm.categories.search import choose_combinations, choose_encodings
-from tinygbm.categories.training import encode_table
+from tinygbm.categories.sums import PartEncoder
 from tinygbm.departures.balance import NEED_BALANCE, balancing_step
 from tinygbm.departures.pair_search import choose_pairs
 from tinygbm.departures.pairs import with_pairs
@@ -37,7 +38,14 @@ def fit_gbdt(train: Rows, valid: Rows | None, settings: GBDTSettings, run: Run) 
     # A tree asks "is x ≤ t?", so each category is replaced by numbers, such as its mean target.
     # The training rows are encoded here and never again. `encoder` is for new rows: it would
     # show a training row a mean that includes that row's own target.
-    encoder, x, x_of_part = encode_table(train, combinations, settings.encodings, run.rng)
+    x_of_part = None
+    if train.whole is None:
+        encoder, x = encode_training(train, combinations, settings.encodings, run.rng)
+    else:  # our addition: on a large table, `train` is a sample that leads to the other rows
+        for_parts = PartEncoder.of(train, combinations, settings.encodings)
+        encoder = for_parts.encoder
+        x_of_part = for_parts.transform
+        x = x_of_part(train)
 
     if settings.n_pairs > 0:  # our addition: sums and differences of two numbers, as features
         encoder.pairs = choose_pairs(train, x, valid, encoder, settings, run)

@@ -397,29 +397,38 @@ plt.show()
 assert heat.corr(still_to_come) > 0.4 > 0 > popularity.corr(still_to_come)
 
 # %% [markdown]
-# Each dot is an item. The most clicked ones have had their day, while many hot ones have clicks
-# to come. But the heat knows nothing of genres, so we want both. There are two ways to join them.
-# We can multiply an item's scores by a *boost*, which is above 1 if its share of the heat is larger
-# than its share of all clicks. Or we can add a *bonus*. The library has both:
+# Each dot is an item. In most shops, clicks so far do foretell more clicks. But in ours every hit
+# ends, so the most clicked items have had their day, while many hot ones have clicks to come.
+#
+# The heat knows nothing of genres, so we want both it and the vectors. One way is to multiply an
+# item's scores by a *boost*. That is above 1 if its share of the heat is larger than its share of
+# all clicks. It lifts a rising item for those users whom it suits. But an item that came out
+# yesterday has hardly any vector to multiply. So we also add a *bonus*, which is the same for all:
 #
 # $$
 # s = \left( \frac{\text{share of the heat}}{\text{share of the clicks}} \right)^g p_u \cdot q_i
-#   + w \sqrt{\frac{\text{heat}_i}{\text{heat of the hottest items}}} .
+#   + w \sqrt{\frac{\text{heat}_i}{\text{mean heat of the ten hottest}}} .
 # $$
 #
-# With $g = 0$ and $w = 0$ that is our old model, and with a huge $w$ it is recent popularity.
-# `choose_pace` lets the held-out clicks choose $g$, $w$ and $h$. It also tries counting a user's
-# own latest clicks for more when it folds them in, in case their taste has moved on.
+# Without the root, only the few hottest items would get a bonus to speak of. With $g = 0$ and
+# $w = 0$ this is our old model, and with a huge $w$ it is recent popularity.
+#
+# The library calls these numbers the *pace*, and `choose_pace` in `fit_ranker` lets the held-out
+# clicks choose them. It prints $g$ as `power` and $w$ as `weight`. Its `half_life` is counted in
+# clicks of the whole shop, and not in days. A fourth number, `fading`, makes a user's own earlier
+# clicks count for less, in case their taste has moved on.
 #
 # We compare it with a boost that we make by hand, with $g = 0.5$, for a model that has no clock.
+# There we can leave out the totals of the two shares, since they are the same for every item.
 
 # %%
 sides = {"user": ["user"], "item": ["item"], "n_factors": 8, "verbose": False}
 no_clock = GBCENTRanker(**sides).fit(before[["user", "item"]])
 with_clock = GBCENTRanker(**sides, time="day").fit(before)
+print(with_clock.pace_)
 
 # Every item that is new to a user, with its score.
-lists = no_clock.recommend(after, before, k=len(heat))
+lists = no_clock.recommend(users=after[["user"]], items=before[["item"]], k=len(heat))
 lists["score"] *= lists["item"].map(np.sqrt(heat / popularity))
 weighted = lists.sort_values("score", ascending=False)[["user", "item"]]
 
@@ -433,9 +442,9 @@ assert ndcg["recent popularity"] > 2 * ndcg["no clock"]
 assert min(ndcg["with the clock"], ndcg["boosted by hand"]) > ndcg["recent popularity"]
 
 # %% [markdown]
-# Without a clock, all our vectors lose to a plain list of what is hot. With one, in either way,
-# they beat it. On [a real shop's log](../docs/gbcent-results.md#on-later-clicks) the gaps are
-# smaller.
+# Without a clock, all our vectors lose to a plain list of what is hot. With the library's clock or
+# with ours, they beat it. On [a real shop's log](../docs/gbcent-results.md#on-later-clicks)
+# the gaps are smaller.
 #
 # This is also why rule 1 asks for one moment. A common test hides each user's own latest clicks
 # instead. But a user who left in March is then judged by a model that knows what others clicked in

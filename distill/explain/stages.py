@@ -11,7 +11,7 @@ from distill.model import DeepGBMModel, StageResult
 from distill.settings import DeepGBMSettings
 from nn import LogisticLoss
 from nn.training.scale import Scale
-from tinygbm.categories.training import encode_table
+from tinygbm.categories.search import encode_table
 from tinygbm.departures.pairs import with_pairs
 from tinygbm.runtime import Floats
 from tinygbm.tabular.links import against_the_rest
@@ -51,7 +51,7 @@ def _as_in_training(model: DeepGBMModel, train: Rows, settings: DeepGBMSettings)
     """The teacher's features of the training rows. None of them may see its own target."""
     encoder = model.teacher.encoder
     encodings = settings.teacher.for_rows(train, None).encodings or train.order.encodings[0]
-    x = encode_table(train, encoder.combinations, encodings, np.random.default_rng(0)).x
+    _, x = encode_table(train, encoder.combinations, encodings, np.random.default_rng(0))
     return with_pairs(x, encoder.pairs)
 
 

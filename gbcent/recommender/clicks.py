@@ -85,11 +85,17 @@ def hold_out_later(clicks: Pairs, fraction: float) -> Split[Pairs]:
 
 
 def are_later(times: Floats, fraction: float) -> NDArray[np.bool_]:
-    """Which times are among the last `fraction`. Equal ones stay together."""
+    """Which times are among the last `fraction`.
+
+    Equal times stay together. If they would take over half of the other clicks along, they stay
+    among the earlier ones, which may leave none to be later.
+    """
     n_later = round(fraction * len(times))
     if n_later == 0:
         return np.zeros(len(times), bool)
-    is_later: NDArray[np.bool_] = times >= np.sort(times)[-n_later]
+    moment = np.sort(times)[-n_later]
+    leaves_enough = np.mean(times < moment) >= (1 - fraction) / 2
+    is_later: NDArray[np.bool_] = times >= moment if leaves_enough else times > moment
     return is_later
 
 

@@ -179,7 +179,10 @@ class Ranker(RankerParameters, WithSides, LookingInside, Updating):
 
     def _update_model(self, model: RankerModel, rows: Rows) -> None:
         names = self.columns_
-        clicks = updates.clicks_in(rows, model, self._times_in(rows))
+        times = self._times_in(rows)
+        clicks = updates.clicks_in(rows, model, times)
+        if model.calendar is not None and times is not None:
+            model.calendar = model.calendar.after(times, clicks.moments)
         of_users = rows.take(updates.first_rows_from(clicks.users, len(model.log.users)))
         of_items = rows.take(updates.first_rows_from(clicks.items, len(model.log.items)))
         new_users = narrowed(of_users, self.reader_, names.user)

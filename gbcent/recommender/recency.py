@@ -25,8 +25,9 @@ from tinygbm.runtime import Floats, Ints
 __all__ = ["Pace", "Recency", "bonus", "boost", "freshness", "heat"]
 
 N_HOTTEST = 10
+MOST_MARKS = 1000  # of a calendar
 PRIOR_CLICKS = 3  # see `boost`
-SHORTEST_HALF_LIFE = 100  # in clicks. With fewer, the heat would be mere chance
+SHORTEST_HALF_LIFE = 30  # in clicks. With fewer, the heat would be mere chance
 
 
 class Pace(NamedTuple):
@@ -114,7 +115,7 @@ class Recency:
 
 
 class Calendar(NamedTuple):
-    """From times to moments: both at each hundredth of the first log, but for its very end."""
+    """From times to moments: both at some marks, which reach nearly to the latest click."""
 
     times: Floats
     moments: Floats
@@ -124,8 +125,20 @@ class Calendar(NamedTuple):
         marks = np.unique(np.quantile(times, np.arange(100) / 100, method="lower"))
         return cls(marks, moments_of(times)[np.searchsorted(times, marks)])
 
+    def after(self, times: Floats, moments: Floats) -> "Calendar":
+        """With a mark in the middle of this batch, unless that is so far ahead as to be a slip."""
+        middle = np.argsort(times)[len(times) // 2]
+        span = self.times[-1] - self.times[0]
+        if not 0 < times[middle] - self.times[-1] <= span:
+            return self
+        step = 2 if len(self.times) >= MOST_MARKS else 1
+        return Calendar(
+            times=np.append(self.times[::step], times[middle]),
+            moments=np.append(self.moments[::step], moments[middle]),
+        )
+
     def are_past(self, times: Floats) -> Floats:
-        """Which of these times lie within the first log."""
+        """Which of these times lie before the last mark."""
         return times < self.times[-1]
 
     def moments_after(self, now: float, times: Floats) -> Floats:

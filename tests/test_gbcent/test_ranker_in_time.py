@@ -230,3 +230,19 @@ def test_prepared_items_and_a_saved_file_keep_their_moment(model, tmp_path):
     for one in (model, loaded):
         one.partial_fit(LATER[50:100])
     assert_allclose(loaded.predict(LATER), model.predict(LATER), atol=1e-5)
+
+
+def test_clicks_from_the_time_of_an_earlier_update_are_late_too(model):
+    for start in range(0, 1000, 250):
+        model.partial_fit(LATER[start : start + 250])
+    model.partial_fit(LATER[1000:1010].assign(day=9e9))  # a slip, which must not stop the clock
+    model.partial_fit(pd.DataFrame({"user": range(50), "item": 999, "day": 90.5}))
+    assert model.model_.recency.heats[-1] < 20
+    assert model.model_.calendar.times[-1] < 100
+
+
+def test_a_log_whose_clicks_nearly_all_have_one_time_is_not_cut():
+    clicks = EARLIER.assign(day=np.arange(len(EARLIER)) > 300).astype({"day": int})
+    with pytest.raises(ValueError, match="most have the same time"):
+        cut_at_one_moment(clicks, "day")
+    assert set(ranker(n_steps=3).fit(clicks).history_["stage"]) == {"CAT-E"}

@@ -153,3 +153,9 @@ def test_a_column_of_the_click_is_left_out_aloud(chance):
     with pytest.warns(UserWarning, match=r"\['phone'\] are not used"):
         model = ranker(n_steps=2).fit(CLICKS.assign(phone=on_phone))
     assert model.columns_ == (["user"], ["item"])
+
+
+def test_a_column_that_suits_both_sides_stays_the_items_despite_a_changed_cell():
+    clicks = CLICKS.assign(club=[f"club {item % 5}" for item in CLICKS["item"]])
+    clicks.loc[0, "club"] = "renamed"
+    assert ranker(n_steps=2).fit(clicks).columns_ == (["user"], ["item", "club"])

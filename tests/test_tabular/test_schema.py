@@ -186,6 +186,7 @@ RESPELLINGS = [
     str.title,
     " {}\t".format,
     lambda text: text.replace(" ", "  "),
+    lambda text: text.replace("a", "ａ").replace("B", "Ｂ"),  # as East Asian keyboards type them
 ]
 names = st.from_regex("[a-dé]{1,3}( [A-D]{1,3})?", fullmatch=True)
 

@@ -4,7 +4,6 @@ keys            groups of rows: those that agree in a column, or in a combinatio
 encodings       each group's features, such as its mean target and its count
 past            means and counts of earlier rows only, for a table in time order
 sums            the same features for a table in parts
-training        the training rows, from `encodings` or from `sums`
 combinations    which combinations would gain most
 search          letting the validation rows choose the encodings and the combinations
 running         means and counts that go on to follow a stream of rows

@@ -24,10 +24,10 @@ from tinygbm.categories.keys import (
     KeyMaker,
     Part,
 )
-from tinygbm.categories.training import encode_table
+from tinygbm.categories.sums import PartEncoder
 from tinygbm.departures.monotone import free_numbers
 from tinygbm.predict import Forest
-from tinygbm.runtime import Ints
+from tinygbm.runtime import Floats, Ints
 from tinygbm.settings import GBDTSettings
 from tinygbm.split import Rules
 from tinygbm.tabular.rows import Rows
@@ -133,5 +133,16 @@ def _most_useful_parts(rows: Rows, encoder: Encoder, probe: Forest) -> list[Part
 def _hasty_loss_with(
     combinations: Combinations, train: Rows, valid: Rows, settings: GBDTSettings, run: Run
 ) -> float:
-    encoder, x, _ = encode_table(train, combinations, settings.encodings, run.rng)
+    encoder, x = encode_table(train, combinations, settings.encodings, run.rng)
     return hasty_loss(train.encoded_as(x), encoder.encode(valid), settings, run)
+
+
+def encode_table(
+    train: Rows, combinations: Combinations, encodings: Sequence[str], rng: np.random.Generator
+) -> tuple[Encoder, Floats]:
+    """As `encode_training`, but the table may be in parts."""
+    if train.whole is None:
+        return encode_training(train, combinations, encodings, rng)
+    # `train` is a sample, with too few rows of each category. So the means are the whole table's.
+    for_parts = PartEncoder.of(train, combinations, encodings)
+    return for_parts.encoder, for_parts.transform(train)

@@ -36,7 +36,11 @@ def print_validation_score(model: GBCENTRanker, table: Table, options: argparse.
     user, item = options.user[0], options.item[0]
     if table.in_time_order:
         which = "the last tenth of the"
-        rest, held_out = cut_at_one_moment(clicks, model.time, HELD_OUT_SHARE)
+        try:
+            rest, held_out = cut_at_one_moment(clicks, model.time, HELD_OUT_SHARE)
+        except ValueError as error:
+            say(f"There is no validation score, since {error}.")
+            return
     else:
         which = "some of each user's"
         shuffled = clicks.sample(frac=1, random_state=0)

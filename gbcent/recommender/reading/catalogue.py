@@ -33,7 +33,9 @@ def listed_ids(ids: Any, what: str) -> list[Any]:
     """From a list, a set, an array or a Series."""
     is_flat = np.iterable(ids) and len(getattr(ids, "shape", [0])) == 1
     if not is_flat or isinstance(ids, str | bytes | Mapping):
-        raise TypeError(f"{what} must be a list of items' ids, not a {type(ids).__name__}")
+        raise TypeError(
+            f"{what} must be a list of items' ids, but its type is {type(ids).__name__}"
+        )
     if getattr(ids, "dtype", None) == np.dtype(bool):
         raise TypeError(f"{what} must be a list of items' ids, not of True and False")
     return ids.tolist() if hasattr(ids, "tolist") else list(ids)

@@ -87,8 +87,8 @@ def read_log(estimator: Any, frame: pd.DataFrame, counts: Floats) -> ReadLog:
         is_time = timeline is not None and name == timeline.column
         if is_named or (is_time and estimator.time is not None):
             continue
-        side = min(sides, key=lambda side: side.description(name).stray)
-        if side.description(name).holds and not side.is_only_renamed_by(name):
+        side = next((side for side in sides if side.description(name).holds), None)
+        if side is not None and not side.is_only_renamed_by(name):
             side.names.append(name)
         elif not is_time:
             unused.append(name)

@@ -28,6 +28,10 @@ def cut_at_one_moment(
     _require_share(fraction)
     clicks = as_frame(clicks, "clicks")
     is_later = are_later(_times(clicks, time), fraction)
+    if not is_later.any():
+        raise ValueError(
+            "no moment cuts these clicks: they are too few, or most have the same time"
+        )
     return clicks[~is_later], clicks[is_later]
 
 
