@@ -44,7 +44,7 @@ def half_life_of(share: float, now: float) -> float:
 
 
 def heat(pairs: Pairs, n_items: int, now: float, half_life: float) -> Floats:
-    """For each item, Σ ½^(age / half-life) over the users who clicked it [GB-CENT recency].
+    """For each item, Σ ½^(age / half-life) over the users who clicked it [GB-CENT heat].
 
     It is also called the item's recent popularity.
     """
@@ -53,7 +53,7 @@ def heat(pairs: Pairs, n_items: int, now: float, half_life: float) -> Floats:
 
 
 def bonus(heats: Floats, weight: float) -> Floats:
-    """weight × √(heat / the mean heat of the ten hottest items) [GB-CENT recency].
+    """weight × √(heat / the mean heat of the ten hottest items) [GB-CENT bonus].
 
     A few items get most of the clicks. Without the root, no others would get any bonus to speak of.
     """
@@ -63,7 +63,7 @@ def bonus(heats: Floats, weight: float) -> Floats:
 
 
 def boost(heats: Floats, totals: Floats, power: float) -> Floats:
-    """(an item's share of the heat / its share of all clicks)^power [GB-CENT recency].
+    """(an item's share of the heat / its share of all clicks)^power [GB-CENT boost].
 
     Both are counted in clicks, and start at a few, so that a rare item's boost stays near 1.
     """
@@ -72,7 +72,7 @@ def boost(heats: Floats, totals: Floats, power: float) -> Floats:
 
 
 def freshness(moments: Floats, fading: float) -> Floats:
-    """For one user's pairs: (1 + how many came later)^−fading, over its mean [GB-CENT recency]."""
+    """Of one user's pairs: (1 + how many are later)^−fading, over its mean [GB-CENT freshness]."""
     n_later = len(moments) - np.searchsorted(np.sort(moments), moments, side="right")
     weights = (1.0 + n_later) ** -fading
     return weights / weights.mean()

@@ -58,8 +58,11 @@ def click_lists(draw):
     return Pairs(rng.integers(40, size=n), rng.integers(90, size=n), np.ones(n), moments)
 
 
-@pytest.mark.equation("GB-CENT recency")
-def test_heat_bonus_and_freshness_by_hand():
+@pytest.mark.equation("GB-CENT heat")
+@pytest.mark.equation("GB-CENT bonus")
+@pytest.mark.equation("GB-CENT boost")
+@pytest.mark.equation("GB-CENT freshness")
+def test_heat_bonus_boost_and_freshness_by_hand():
     pairs = Pairs(np.arange(3), np.array([0, 0, 1]), np.ones(3), np.array([10.0, 30.0, 20.0]))
     heats = heat(pairs, n_items=3, now=30, half_life=10)
     assert_allclose(heats, [0.25 + 1, 0.5, 0])
