@@ -1,15 +1,23 @@
 """The usual recommenders for clicks. Each takes a matrix of users by items."""
 
 from collections.abc import Callable
+from importlib import import_module
 from typing import Any
 
 import numpy as np
+from threadpoolctl import threadpool_limits
 
 from tinygbm.runtime import Floats
 
 Scorer = Callable[[], Floats]  # what a fit returns. It gives the scores: (users, items)
 N_NEIGHBOURS = 100
 EASE_PENALTY = 200.0
+
+
+def hold_blas_to_one_thread() -> None:
+    """As `implicit` asks. It brings a BLAS of its own, which must be loaded first."""
+    import_module("implicit.als")
+    threadpool_limits(1, "blas")
 
 
 def popularity(clicks: Any) -> Scorer:

@@ -15,9 +15,8 @@ from statistics import median
 
 import numpy as np
 import pandas as pd
-from threadpoolctl import threadpool_limits
 
-from benchmarks.click_peers import fitted_ials
+from benchmarks.click_peers import fitted_ials, hold_blas_to_one_thread
 from benchmarks.gbcent_recommend import K, Matrix
 from benchmarks.groceries import load_first_purchases
 from benchmarks.printing import print_header, print_row
@@ -97,7 +96,7 @@ def main() -> None:
     parser.add_argument("folder", nargs="?", type=Path, help="holds the tables, under data/")
     folder = parser.parse_args().folder
     warnings.filterwarnings("ignore", "Method expects CSR")  # from within `implicit`
-    threadpool_limits(1, "blas")  # as `implicit` asks
+    hold_blas_to_one_thread()
     for name, log in logs(folder):
         compare(name, log)
 

@@ -5,6 +5,7 @@ later twentieth is scored before it is learnt. There is one seed. It takes hours
 printed when it is known, and the options pick some of them.
 """
 
+import warnings
 from typing import Any
 
 from benchmarks import real_tables as real
@@ -54,6 +55,8 @@ def main() -> None:
     parser.add_argument("--settings", choices=["paper", "defaults"], nargs="+")
     parser.add_argument("--models", choices=MODELS, nargs="+", default=MODELS)
     options = parser.parse_args()
+    # A frozen model meets new ids, and a few rows of a real table repeat others.
+    warnings.filterwarnings("ignore", ".*(not seen in training|were learnt before)")
     for table_name, table in real.large_tables(options):
         for settings in options.settings or ["paper", "defaults"]:
             for part in options.only:

@@ -14,10 +14,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from scipy.sparse import csr_matrix
-from threadpoolctl import threadpool_limits
 
 from benchmarks import real_tables as real
-from benchmarks.click_peers import PEERS, fitted_ials
+from benchmarks.click_peers import PEERS, fitted_ials, hold_blas_to_one_thread
 from benchmarks.printing import print_header, print_row
 from benchmarks.timing import Job, race
 from gbcent import GBCENTClassifier, GBCENTRanker, GBCENTRegressor, with_negatives
@@ -99,7 +98,11 @@ def cold_start(clicks: pd.DataFrame) -> None:
 
 def one_user() -> None:
     ratings = make_ratings(100_000, n_users=1_000, n_items=10_000)
-    matrix = Matrix(ratings.X, pd.concat([ratings.X, ratings.items.assign(user="user 0")]))
+    # `implicit` takes only whole numbers as ids, so both get those.
+    numbers = {item: number for number, item in enumerate(ratings.items["item"])}
+    clicks = ratings.X.assign(item=ratings.X["item"].map(numbers))
+    items = ratings.items.assign(item=range(len(numbers)))
+    matrix = Matrix(clicks, pd.concat([clicks, items.assign(user="user 0")]))
     peer = fitted_ials(matrix.clicks)
     row = matrix.clicks[0]
     seen = matrix.items[row.indices].tolist()
@@ -108,11 +111,11 @@ def one_user() -> None:
     requests = {"implicit": partial(peer.recommend, 0, row, K)}
     requests["implicit, new"] = partial(peer.recommend, 0, row, K, recalculate_user=True)
     half = np.arange(0, len(matrix.items), 2)
-    their_ids = matrix.items[half].tolist()
+    their_ids = matrix.items[half].to_numpy()
     requests["implicit, allowed"] = partial(peer.recommend, 0, row, K, items=half)
     requests["implicit, blocked"] = partial(peer.recommend, 0, row, K, filter_items=half)
-    for name, columns in {"genres": WITH_GENRES, "numbers": list(ratings.X)}.items():
-        prepared = GBCENTRanker(**SIDES).fit(ratings.X[columns]).prepare(ratings.items)
+    for name, columns in {"genres": WITH_GENRES, "numbers": list(clicks)}.items():
+        prepared = GBCENTRanker(**SIDES).fit(clicks[columns]).prepare(items)
         requests[name] = partial(prepared.recommend, known, K)
         requests[f"{name}, allowed"] = partial(prepared.recommend, known, K, allowed=their_ids)
         requests[f"{name}, blocked"] = partial(prepared.recommend, known, K, blocked=their_ids)
@@ -173,7 +176,7 @@ def main() -> None:
 
     warnings.filterwarnings("ignore", ".*not seen in training")  # the cold films
     warnings.filterwarnings("ignore", "Method expects CSR")  # from within `implicit`
-    threadpool_limits(1, "blas")  # as `implicit` asks
+    hold_blas_to_one_thread()
     runs: list[Job] = [partial(ranking, clicks), partial(cold_start, clicks), one_user, scaling]
     for part, run in zip(parts, runs, strict=True):
         if part in options.parts:

@@ -1,7 +1,7 @@
 """CAT-NT on clicks: trees on the numbers, for what the vectors have left of the same loss.
 
 A tree needs its rows one by one, so the short formula for all pairs is of no use here. The trees
-get up to 50,000 of the clicks, and a sample of the pairs that were not clicked. Each sampled pair
+get up to 20,000 of the clicks, and a sample of the pairs that were not clicked. Each sampled pair
 weighs as much as all those that it stands for.
 """
 
@@ -23,7 +23,7 @@ from tinygbm.tabular.rows import UNSEEN
 from tinygbm.tabular.run import Run
 
 ZEROS_FOR_A_CLICK = 2
-MOST_CLICKS = 50_000
+MOST_CLICKS = 20_000
 
 
 def add_trees(

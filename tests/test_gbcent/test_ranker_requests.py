@@ -72,7 +72,11 @@ def test_clicked_items_are_left_out_unless_repeats_are_asked_for(model, shelf):
     assert_array_equal(shelf.recommend(3, seen=own), shelf.recommend(3))
 
 
-@given(st.none() | ITEM_LISTS, st.none() | ITEM_LISTS, st.sampled_from([list, set, pd.Series]))
+@given(
+    st.none() | ITEM_LISTS,
+    st.none() | ITEM_LISTS,
+    st.sampled_from([list, set, pd.Series, np.array]),
+)
 def test_filters_only_strike_items_from_the_whole_ranking(model, shelf, allowed, blocked, kind):
     whole = shelf.recommend(3, k=150)
     wanted = set(range(150) if allowed is None else map(int, allowed))

@@ -41,6 +41,11 @@ def listed_ids(ids: Any, what: str) -> list[Any]:
     return ids.tolist() if hasattr(ids, "tolist") else list(ids)
 
 
+def _are_whole_numbers(ids: Any) -> bool:
+    dtype = getattr(ids, "dtype", None)
+    return isinstance(dtype, np.dtype) and dtype.kind == "i" and ids.ndim == 1
+
+
 @dataclass
 class Catalogue:
     """The first row of each distinct key."""
@@ -80,11 +85,18 @@ class Catalogue:
         return self.keys.read(frame[self.key], max_ids=0).ids.astype(np.int64)
 
     @cached_property
+    def _index(self) -> Any:
+        return pd.Index(self.frame[self.key])
+
+    @cached_property
     def _position_of_key(self) -> dict[Any, int]:
         return {key: position for position, key in enumerate(self.frame[self.key].tolist())}
 
     def positions(self, ids: Any, what: str) -> Ints:
         """Where these ids are. Those that are not listed here are left out."""
+        if _are_whole_numbers(ids) and _are_whole_numbers(self._index):  # several times quicker
+            found: Ints = self._index.get_indexer(ids)
+            return found[found != UNSEEN]
         ids = listed_ids(ids, what)
         as_written = map(self._position_of_key.get, ids, repeat(UNSEEN))
         positions = np.fromiter(as_written, np.int64, len(ids))
