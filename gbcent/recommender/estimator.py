@@ -253,9 +253,8 @@ class Ranker(RankerParameters, WithSides, LookingInside, Updating):
         names = Columns([fields[j] for j in sides.user], [fields[j] for j in sides.item])
         for j, (name, _, _) in enumerate(self.reader_.numbers):
             side = names.user if j in self.model_.user_numbers else names.item
-            if (
-                name not in side and name != self.time_
-            ):  # an ordinal column or a date may be there already
+            is_listed = name in side  # an ordinal column or a date may be there already
+            if not is_listed and name != self.time_:
                 side.append(name)
         return names
 
@@ -263,7 +262,8 @@ class Ranker(RankerParameters, WithSides, LookingInside, Updating):
 
     def read_rows(self, X: Any) -> Rows:
         """A pair's score is that of the present, so its row needs no time."""
-        names = self.columns_.user + self.columns_.item
+        of_user, of_item = self.columns_
+        names = of_user + of_item
         own = self.reader_.only(names).read(X, model=type(self).__name__)
         return widened(own, self.reader_, names)
 

@@ -66,9 +66,8 @@ class ClickLog:
             since=self.since.followed_by(clicks),
             n_items_of_user=np.pad(self.n_items_of_user, (0, len(new_users))),
         )
-        users, n_items = np.unique(
-            longer.of_users(np.unique(clicks.users)).users, return_counts=True
-        )
+        their_pairs = longer.of_users(np.unique(clicks.users))
+        users, n_items = np.unique(their_pairs.users, return_counts=True)
         longer.n_items_of_user[users] = n_items
         return longer
 

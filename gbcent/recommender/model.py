@@ -111,9 +111,8 @@ class RankerModel(GBCENTModel):
 
     def half(self, rows: Rows, is_user: bool) -> Half:
         """What these users, or these items, bring to any pair."""
-        half = Half(
-            np.zeros(len(rows), np.float32), self.present_vectors(rows, is_user), trees=None
-        )
+        vectors = self.present_vectors(rows, is_user)
+        half = Half(np.zeros(len(rows), np.float32), vectors, trees=None)
         if self.trees is None:
             return half
         a = self.bags(rows)

@@ -41,8 +41,10 @@ def choose_pace(model: RankerModel, judge: Judge) -> Recency:
 
     @cache
     def user_vectors(fading: float) -> Floats | None:
-        faded = replace(model, recency=recency_at(usual_pace(judge.train)._replace(fading=fading)))
-        return tastes(faded, their_pairs) if fading > 0 else None
+        if fading == 0:
+            return None  # the model's own will do
+        pace = usual_pace(judge.train)._replace(fading=fading)
+        return tastes(replace(model, recency=recency_at(pace)), their_pairs)
 
     @cache
     def score(pace: Pace) -> float:

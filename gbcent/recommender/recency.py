@@ -108,9 +108,8 @@ class Recency:
         heats *= 0.5 ** ((now - self.now) / half_life)
         heats += heat(new, n_items, now, half_life) - heat(old, n_items, now, half_life)
         totals = np.pad(self.totals, (0, n_items - len(self.totals)))
-        totals += np.bincount(new.items, minlength=n_items) - np.bincount(
-            old.items, minlength=n_items
-        )
+        totals += np.bincount(new.items, minlength=n_items)
+        totals -= np.bincount(old.items, minlength=n_items)
         return replace(self, now=now, heats=np.maximum(heats, 0), totals=totals)
 
 
