@@ -9,7 +9,7 @@ from gbcent.explain.terms import term_names, terms
 from tinygbm.runtime import threads
 from tinygbm.tabular.estimator.base import Estimator
 from tinygbm.tabular.reading.lists import require_count
-from tinygbm.tabular.rows import Name
+from tinygbm.tabular.rows import Name, Rows
 
 
 class LookingInside(Estimator):
@@ -17,8 +17,10 @@ class LookingInside(Estimator):
 
     def explain(self, X: Any) -> pd.DataFrame:
         """Each row's raw score as a sum: the baseline, biases, factor term and trees."""
-        rows = self.read_rows(X)
         index = X.index if isinstance(X, pd.DataFrame) else None
+        return self._terms_of(self.read_rows(X), index)
+
+    def _terms_of(self, rows: Rows, index: Any) -> pd.DataFrame:
         columns = pd.Index(term_names(self.field_names()))
         with threads(self.n_jobs):
             frames = [pd.DataFrame(terms(model, rows), index, columns) for model in self.models_]

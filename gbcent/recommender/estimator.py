@@ -267,11 +267,10 @@ class Ranker(RankerParameters, WithSides, LookingInside, Updating):
         own = self.reader_.only(names).read(X, model=type(self).__name__)
         return widened(own, self.reader_, names)
 
-    def explain(self, X: Any) -> pd.DataFrame:
-        """Each pair's score as a sum: the biases, the factor term, the trees and the recency."""
-        terms = super().explain(X)
+    def _terms_of(self, rows: Rows, index: Any) -> pd.DataFrame:
+        terms = super()._terms_of(rows, index)
         if self.pace_ is not None:
-            terms["recency"] = self.model_.recency_terms(self.read_rows(X))
+            terms["recency"] = self.model_.recency_terms(rows)
         return terms
 
     def predict(self, X: Any) -> Floats:

@@ -249,3 +249,8 @@ def test_a_log_whose_clicks_nearly_all_have_one_time_is_not_cut():
     with pytest.raises(ValueError, match="most have the same time"):
         cut_at_one_moment(clicks, "day")
     assert set(ranker(n_steps=3).fit(clicks).history_["stage"]) == {"CAT-E"}
+
+
+def test_explaining_counts_each_row_once(model):
+    model.explain(LATER[:20])
+    assert model.reader_.drift.table(["user"])["rows"].tolist() == [20]
