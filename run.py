@@ -3,7 +3,7 @@
 python run.py demo     the `tinygbm demo` command; its options may follow
 python run.py test     the tests; pytest's options may follow
 python run.py lowest   a quick part of them, on the lowest versions that setup.cfg allows
-python run.py docs     the manual and the executed lessons, as a site in build/site
+python run.py docs     the manual and the executed lessons, as a checked site in build/site
 python run.py lint     ruff, mypy and the import rules
 """
 
@@ -26,7 +26,7 @@ PYTHON = str(SCRIPTS / "python")
 
 class Job(NamedTuple):
     extras: str  # the optional dependencies that it needs, as pip names them
-    commands: list[list[str]]  # the user's options go to the last
+    commands: list[list[str]]  # the user's options go to the first
     in_project: bool = True  # whether they run in the project's folder, or else in the user's
 
 
@@ -47,9 +47,11 @@ LINTERS = [
 ]
 JOBS = {
     "demo": Job("", [DEMO], in_project=False),
-    "test": Job("[test]", [PYTEST]),
+    "test": Job("[test,lessons]", [PYTEST]),
     "lowest": Job("[lowest]", [[*PYTEST, *QUICK_TESTS]]),
-    "docs": Job("[docs]", [SPHINX]),
+    "docs": Job(
+        "[docs,lessons]", [SPHINX, [PYTHON, "-m", "docs.pdf"], [PYTHON, "-m", "docs.check"]]
+    ),
     "lint": Job("[lint]", LINTERS),
 }
 
@@ -99,10 +101,10 @@ def main() -> None:
     install(job.extras)
 
     folder = ROOT if job.in_project else None
-    *earlier, last = job.commands
-    for command in earlier:
+    first, *later = job.commands
+    call(first + options, folder)
+    for command in later:
         call(command, folder)
-    call(last + options, folder)
 
 
 if __name__ == "__main__":

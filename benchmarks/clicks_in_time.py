@@ -18,12 +18,12 @@ import pandas as pd
 
 from benchmarks.click_peers import fitted_ials, hold_blas_to_one_thread
 from benchmarks.gbcent_recommend import K, Matrix
-from benchmarks.groceries import load_first_purchases
 from benchmarks.printing import print_header, print_row
 from benchmarks.timing import Job, race, seconds
 from gbcent import GBCENTRanker, cut_at_one_moment
 from tinygbm.runtime import Floats
 from tinygbm.tabular import ndcg_at_k
+from tinygbm_lab.data import load_first_purchases
 
 IDS = ["user", "item"]
 HALF_LIVES = (0.2, 0.1, 0.05, 0.02, 0.01)  # as shares of the log's span

@@ -23,7 +23,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from benchmarks.groceries import load_groceries
+from tinygbm_lab.data import load_groceries
 
 Batch = tuple[Any, ...]  # X and y. Nothing of ours is imported, to spare a peer's memory
 

@@ -1,5 +1,7 @@
 """The site's directive `annotated`: our text on the left, and the live source on the right."""
 
+import re
+
 from docutils import nodes
 from sphinx.application import Sphinx
 from sphinx.util.docutils import SphinxDirective
@@ -22,10 +24,22 @@ class Annotated(SphinxDirective):
         for function in shown.code:
             code += self.listing(function)
         for test in shown.tests:
-            code += nodes.raw("", "<details><summary>Its test</summary>", format="html")
+            claim = test.name.removeprefix("test_").replace("_", " ")
+            summary = f"{self.arguments[0].split(', ')[0]}, tested: {claim}"
+            code += nodes.raw("", f"<details><summary>{summary}</summary>", format="html")
             code += self.listing(test)
             code += nodes.raw("", "</details>", format="html")
-        return [nodes.container("", text, code, classes=["annotated"])]
+
+        block = nodes.container("", text, code, classes=["annotated"], ids=self.anchors())
+        link = nodes.reference("", "#", refid=block["ids"][0], classes=["headerlink"])
+        link["reftitle"] = "Link to this formula"
+        text[0].insert(0, link)
+        return [block]
+
+    def anchors(self) -> list[str]:
+        """Such as "eq-9" for "DeepGBM Eq. 9", and "group-trees" for "groups.py::group_trees"."""
+        names = self.arguments[0].split(", ")
+        return [nodes.make_id(re.sub(r"^(DeepGBM |GB-CENT |.*::)", "", name)) for name in names]
 
     def listing(self, function: Function) -> list[nodes.Node]:
         self.env.note_dependency(str(ROOT / function.path))

@@ -75,7 +75,6 @@ CHARTS = [
         | _rmse("movielens", "movielens")
         | _rmse("seattle", "seattle"),
         ours="gbdt|deepgbm|gbcent",
-        rows="^(?!source)",
         transposed=True,
     ),
     Chart("deepgbm_offline", "deepgbm-results.md", "**Table 3**", PAPER_PANELS, "DeepGBM"),

@@ -2,6 +2,7 @@
 
 import sys
 from pathlib import Path
+from xml.etree import ElementTree
 
 from docutils import nodes
 from sphinx.application import Sphinx
@@ -9,6 +10,7 @@ from sphinx.application import Sphinx
 ROOT = Path(__file__).resolve().parents[1]
 sys.path.insert(0, str(ROOT))
 
+from docs.browser import find_chromium  # noqa: E402
 from docs.notebooks import for_site  # noqa: E402
 from docs.sources import url_of_object  # noqa: E402
 
@@ -31,11 +33,13 @@ extensions = [
     "sphinx-mathjax-offline",
     "docs.annotated",
     "docs.docstrings",
+    "docs.search",
     "docs.sources",
 ]
 
 myst_enable_extensions = ["colon_fence", "dollarmath"]
 myst_heading_anchors = 3
+mathjax3_config = {"options": {"menuOptions": {"settings": {"inTabOrder": False}}}}
 
 nb_execution_mode = "force"
 nb_execution_timeout = 600
@@ -48,13 +52,6 @@ nb_render_markdown_format = "myst"  # so that a lesson's source listings are col
 autodoc_typehints = "none"
 autodoc_preserve_defaults = True
 autodoc_member_order = "bysource"
-ESTIMATORS_PLUMBING = (  # it would be repeated under every estimator, and no user calls it
-    "become_fitted, fit_labelled, make_reader, model_class, model_state, n_classes, mean_loss, "
-    "of_each_model, raw_scores, read_labelled, read_model, read_rows, side_by_side, sides, "
-    "first_memory, for_update, predictions, prepare_for_updates, undoing, update_by, "
-    "unfitted_copy, update_model, wants_validation"
-)
-autodoc_default_options = {"exclude-members": ESTIMATORS_PLUMBING}
 napoleon_google_docstring = False
 default_role = "code"
 linkcode_resolve = url_of_object
@@ -74,7 +71,8 @@ html_css_files = ["site.css"]
 html_extra_path = ["index.html"]
 html_show_copyright = False
 html_copy_source = False
-html_show_search_summary = False  # a page opened from disk may not fetch the others
+html_js_files = ["moving.js"]
+templates_path = ["templates"]
 html_use_index = False
 html_domain_indices = False
 
@@ -94,6 +92,22 @@ def _mark_tables_of_parameters(app: Sphinx, doctree: nodes.document, page: str) 
             table["classes"].append("parameters")
 
 
+def _link_to_the_book(app: Sphinx, page: str, source: list[str]) -> None:
+    """docs/pdf.py makes these after Sphinx has finished, so Sphinx cannot link to them."""
+    name = "book.html" if find_chromium() is None else "book.pdf"
+    source[0] = source[0].replace("`build/site/book.pdf`", f'<a href="../{name}">{name}</a>')
+
+
+def _describe_diagrams(app: Sphinx, doctree: nodes.document, page: str) -> None:
+    """A diagram's alt text is the description in its file."""
+    for image in doctree.findall(nodes.image):
+        if image["uri"].startswith("tutorials/figures/"):
+            description = ElementTree.parse(ROOT / image["uri"]).findtext("{*}desc")
+            image["alt"] = f"{image['alt']}. {description}"
+
+
 def setup(app: Sphinx) -> None:
+    app.connect("source-read", _link_to_the_book)
+    app.connect("doctree-resolved", _describe_diagrams)
     app.connect("source-read", _read_lesson_from_its_script)
     app.connect("doctree-resolved", _mark_tables_of_parameters)

@@ -3,6 +3,7 @@
 import ast
 import inspect
 import re
+import sys
 import textwrap
 from dataclasses import is_dataclass
 from itertools import groupby, pairwise, takewhile
@@ -14,6 +15,13 @@ if TYPE_CHECKING:  # the tests import this file, and need no Sphinx
     from sphinx.application import Sphinx
 
 ARGUMENT = re.compile(r"^(\w+(?:, \w+)*): ")  # as in "x: (rows, features)."
+
+# An estimator has many more members, through which it works with the parts that all of them share.
+FOR_USERS = re.compile(
+    r"fit|partial_fit|predict\w*|decision_function|score|evaluate|recommend|prepare|save|load"
+    r"|[gs]et_params|paper|adopt|settings|explain|apply|trace|trees_to_dataframe|tree_to_text"
+    r"|plot_tree|category_trees|neighbours|vectors|[a-z]\w+_"
+)
 
 
 def as_restructured_text(lines: list[str]) -> list[str]:
@@ -83,7 +91,11 @@ def _shorten_signature(
 
 
 def _skip(app: "Sphinx", what: str, name: str, thing: Any, *_: Any) -> bool | None:
-    """Leave out the fields that would be listed a second time, among a class's methods."""
+    """Leave out an estimator's inner workings, and fields that would be listed a second time."""
+    page = app.env.current_document
+    owner = getattr(sys.modules.get(page.autodoc_module), page.autodoc_class, None)
+    if inspect.isclass(owner) and issubclass(owner, Estimator) and not FOR_USERS.fullmatch(name):
+        return True
     is_in_tuple = (inspect.getdoc(thing) or "").startswith("Alias for field number")
     holds_function = what == "class" and inspect.isfunction(thing) and thing.__name__ != name
     return True if is_in_tuple or holds_function or thing is None else None

@@ -23,7 +23,7 @@ BLOCK = re.compile(r"^:::\{annotated\} (.+)$", re.MULTILINE)
 
 
 class Function(NamedTuple):
-    """A function or method, as its file now has it."""
+    """A function, class or method, as its file now has it."""
 
     path: str  # from the root of the project
     name: str  # "function", or "Class.method"
@@ -56,11 +56,12 @@ def _functions_in(path: Path) -> Iterator[Function]:
         yield Function(path.relative_to(ROOT).as_posix(), name, first_line, source, formulas)
 
 
-def _named_definitions(module: ast.Module) -> Iterator[tuple[str, ast.FunctionDef]]:
+def _named_definitions(module: ast.Module) -> Iterator[tuple[str, ast.FunctionDef | ast.ClassDef]]:
     for node in module.body:
         if isinstance(node, ast.FunctionDef):
             yield node.name, node
         elif isinstance(node, ast.ClassDef):
+            yield node.name, node
             for member in node.body:
                 if isinstance(member, ast.FunctionDef):
                     yield f"{node.name}.{member.name}", member

@@ -11,56 +11,57 @@ import re
 from collections.abc import Iterator
 from itertools import groupby
 from pathlib import Path
-from typing import Any
 
-import jupytext
 import nbformat
 from nbformat.v4 import new_code_cell, new_markdown_cell, new_notebook
 
-Cell = Any  # nbformat's, which is a dict with attributes
+from docs.book import LESSONS, ROOT, Cell, cells_of, has_tag, reading_minutes
 
-LESSONS = sorted((Path(__file__).resolve().parents[1] / "tutorials").glob("[0-9][0-9]_*.py"))
 FIGURE = re.compile(r"^!\[[^\]]*\]\(figures/([\w-]+)\.svg\)$", re.MULTILINE)
+LINK_TO_A_FILE = re.compile(r"(?<!!)\[([^\]]+)\]\((?!https?:)([^)#]*)[^)]*\)")
 KERNEL = {"display_name": "Python 3", "language": "python", "name": "python3"}
-IMPORT_SHOW_SOURCE = "from tinygbm_lab.lessons import show_source"
-OPEN_FOLD = '<details class="answer">\n<summary>Answer</summary>'
 CLOSE_FOLD = "</details>"
 
 INSTALLING = """\
-**Before you run this notebook**, install tinygbm. It needs Python 3.10 or later, and brings the \
-other packages and the data with it. It is not on PyPI, so give pip its folder:
+**Before you run this notebook**, install tinygbm with the lessons' tables. It needs Python 3.10 \
+or later. It is not on PyPI, so give pip its folder:
 
 ```
-%pip install "path/to/your/clone/of/tinygbm"
+%pip install "path/to/your/clone/of/tinygbm[lessons]"
 ```
 
 Run that line in a cell of its own, and then restart the kernel. If you have a course handout, \
-give the path of the `.whl` file in its `install` folder instead. On Colab, upload that file first.
+give the path of the `.whl` file in its `install` folder instead, also followed by `[lessons]`. \
+On Colab, upload that file first.
 
 The first cell that fits a model takes up to a minute, while Numba compiles."""
 
-
-def has_tag(cell: Cell, tag: str) -> bool:
-    return tag in cell.metadata.get("tags", [])
-
-
-def cells_of(script: Path) -> list[Cell]:
-    return list(jupytext.read(script, fmt="py:percent").cells)
+START_KERNEL = f"""\
+import sys
+sys.path.insert(0, {str(ROOT)!r})
+from docs.kernel import show_for_the_site
+show_for_the_site()"""
 
 
-def _for_readers(script: Path) -> Iterator[tuple[bool, list[Cell]]]:
-    """Runs of cells, each with whether it is an answer."""
+def _for_readers(script: Path) -> Iterator[tuple[str | None, list[Cell]]]:
+    """Runs of cells. An answer comes with the tag that opens its fold, and the rest with None."""
     shown = [cell for cell in cells_of(script) if not has_tag(cell, "check")]
+    n_answers = 0
     for is_answer, cells in groupby(shown, key=lambda cell: has_tag(cell, "answer")):
-        yield is_answer, list(cells)
+        n_answers += is_answer
+        fold = f'<details class="answer">\n<summary>Answer to exercise {n_answers}</summary>'
+        yield fold if is_answer else None, list(cells)
 
 
 def for_download(script: Path) -> str:
     """Each answer is one folded cell of text, so that running the notebook gives none away."""
     cells = []
-    for is_answer, run in _for_readers(script):
-        if is_answer:
-            parts = [OPEN_FOLD, *map(_as_markdown, run), CLOSE_FOLD]
+    for fold, run in _for_readers(script):
+        for cell in run:
+            if cell.cell_type == "markdown":
+                cell.source = LINK_TO_A_FILE.sub(_without_link, cell.source)
+        if fold:
+            parts = [fold, *map(_as_markdown, run), CLOSE_FOLD]
             cells.append(new_markdown_cell("\n\n".join(parts)))
         else:
             for cell in run:
@@ -70,18 +71,28 @@ def for_download(script: Path) -> str:
     return _as_json([new_markdown_cell(INSTALLING), setup, *cells])
 
 
+def _without_link(link: re.Match[str]) -> str:
+    """A notebook may lie anywhere, so it names the project's files, and does not link to them."""
+    words, path = link.groups()
+    if not path.startswith("../"):  # a lesson, which the words name already
+        return words
+    path = path.removeprefix("../")
+    return f"`{path}`" if path.endswith(words) else f"{words} (`{path}`)"
+
+
 def for_site(script: Path) -> str:
     cells = []
-    for is_answer, run in _for_readers(script):
+    for fold, run in _for_readers(script):
         for cell in run:
             _hide_show_source(cell)
-        if is_answer:
-            cells += [new_markdown_cell(OPEN_FOLD), *run, new_markdown_cell(CLOSE_FOLD)]
+        if fold:
+            cells += [new_markdown_cell(fold), *run, new_markdown_cell(CLOSE_FOLD)]
         else:
             cells += run
 
     title, _, rest = cells[0].source.partition("\n")
     cells[0].source = f"{title}\n\n{_download_link(script)}\n\n{rest}"
+    cells.insert(1, new_code_cell(START_KERNEL, metadata={"tags": ["remove-cell"]}))
     return _as_json(cells)
 
 
@@ -90,20 +101,14 @@ def _download_link(script: Path) -> str:
     notebook = base64.b64encode(for_download(script).encode()).decode()
     url = f"data:application/x-ipynb+json;base64,{notebook}"
     link = f'<a href="{url}" download="{script.stem}.ipynb">download its notebook</a>'
-    return f'<p class="download">To run this lesson yourself, {link}.</p>'
+    time = f"About {reading_minutes(script)} minutes, without the exercises."
+    return f'<p class="download">{time} To run this lesson yourself, {link}.</p>'
 
 
 def _hide_show_source(cell: Cell) -> None:
-    """Its import moves from the lesson's first cell to those that call it, whose code is hidden."""
-    cell.metadata = {}
-    if cell.cell_type != "code":
-        return
-    if cell.source.startswith("show_source("):
-        cell.source = f"{IMPORT_SHOW_SOURCE}\n{cell.source}"
-        cell.metadata = {"tags": ["remove-input"]}
-    else:
-        lines = cell.source.split("\n")
-        cell.source = "\n".join(line for line in lines if line != IMPORT_SHOW_SOURCE)
+    """A cell that only calls it is hidden, and its listing is shown."""
+    is_listing = cell.cell_type == "code" and cell.source.startswith("show_source(")
+    cell.metadata = {"tags": ["remove-input"]} if is_listing else {}
 
 
 def _as_markdown(cell: Cell) -> str:

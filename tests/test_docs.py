@@ -7,7 +7,7 @@ import matplotlib
 import pytest
 
 from docs import charts, docstrings, equations, notebooks
-from docs.notebooks import LESSONS
+from docs.book import LESSONS
 from gbcent.model import GBCENTModel
 from tests.helpers import ROOT, shop
 from tinygbm_lab import data
@@ -52,7 +52,7 @@ def test_a_lessons_page_holds_its_download_and_hides_show_source(lesson):
     (encoded,) = re.findall(r'base64,(.*?)"', "".join(cells[0]["source"]))
     assert base64.b64decode(encoded).decode() == notebooks.for_download(lesson)
     for cell in cells:
-        if cell["cell_type"] == "code" and "show_source" in "".join(cell["source"]):
+        if cell["cell_type"] == "code" and "show_source(" in "".join(cell["source"]):
             assert cell["metadata"]["tags"] == ["remove-input"]
 
 

@@ -11,9 +11,11 @@ import pytest
 from matplotlib import pyplot
 
 from docs import notebooks
-from docs.notebooks import FIGURE, LESSONS, cells_of, has_tag
+from docs.book import LESSONS, cells_of, has_tag, reading_minutes
+from docs.kernel import description_in
+from docs.notebooks import FIGURE
 from tests.helpers import ROOT
-from tinygbm_lab.lessons import show_figure
+from tinygbm_lab.lessons import load_lesson, show_figure
 
 each = pytest.mark.parametrize("lesson", LESSONS, ids=lambda lesson: lesson.stem)
 OUTLINE = [
@@ -96,13 +98,54 @@ def test_the_checks_stay_out_of_the_readers_way(lesson):
 def test_a_lessons_notebook_is_fresh_and_says_how_to_install(lesson):
     notebook = lesson.with_suffix(".ipynb").read_text("utf-8")
     assert notebook == notebooks.for_download(lesson), "run: python -m docs.notebooks"
-    assert "%pip install" in notebook and "](figures/" not in notebook
+    assert (
+        "%pip install" in notebook and re.findall(r"\]\((?!https://|http://)[\w.]", notebook) == []
+    )
 
 
 def test_every_diagram_is_used_and_can_be_shown(capsys):
     text = "".join(lesson.read_text("utf-8") for lesson in LESSONS)
     for path in (ROOT / "tutorials" / "figures").iterdir():
         assert f"(figures/{path.name})" in text
-        assert ElementTree.parse(path).getroot().tag.endswith("svg")
+        assert len(ElementTree.parse(path).findtext("{*}desc").split()) >= 5
         show_figure(path.stem)
         assert path.name in capsys.readouterr().out
+
+
+@each
+def test_every_plot_is_described(lesson):
+    plots = [cell.source for cell in cells_of(lesson) if "plt.show()" in cell.source]
+    assert all(len(description_in(code).split()) >= 10 for code in plots)
+
+
+@each
+def test_the_course_lists_a_lesson_with_its_title_and_its_minutes(lesson):
+    title = cells_of(lesson)[0].source.splitlines()[0].removeprefix("# ")
+    assert title.startswith(f"{int(lesson.stem[:2])}. ")
+    line = f"| [{title}](../tutorials/{lesson.stem}.ipynb) | {reading_minutes(lesson)} |"
+    assert line in (ROOT / "docs" / "course.md").read_text("utf-8")
+
+
+def assumed_by(number):
+    opening = cells_of(LESSONS[number - 1])[0].source.split("**This lesson assumes**")[1]
+    return {int(found) for found in re.findall(r"\]\((\d\d)_", opening)}
+
+
+def test_a_lesson_assumes_only_earlier_ones_and_a_short_path_has_all_that_it_needs():
+    for number in range(1, len(LESSONS) + 1):
+        assert max(assumed_by(number), default=0) < number
+    course = (ROOT / "docs" / "course.md").read_text("utf-8")
+    paths = re.findall(r"^\| to [\w-]+ \| ([\d, ]+) \| (\d+) \|", course, re.MULTILINE)
+    assert len(paths) == 2
+    for listed, hours in paths:
+        path = set(map(int, listed.split(",")))
+        assert all(assumed_by(number) <= path for number in path)
+        assert round(sum(reading_minutes(LESSONS[n - 1]) for n in path) / 60) == int(hours)
+
+
+def test_an_earlier_lesson_gives_its_functions_and_runs_no_experiment(capsys):
+    lesson = load_lesson("one_split_one_tree")
+    assert callable(lesson.grow_tree) and lesson.COUNT == 2
+    assert not hasattr(lesson, "late") and capsys.readouterr().out == ""
+    with pytest.raises(ValueError, match="no lesson 'missing'"):
+        load_lesson("missing")

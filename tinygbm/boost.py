@@ -29,7 +29,7 @@ from tinygbm.settings import GBDTSettings
 from tinygbm.tabular.rows import Rows
 from tinygbm.tabular.run import Run
 
-__all__ = ["boost"]
+__all__ = ["boost", "grow_on_sample"]
 
 MAX_LOG_STEP = 2.0  # see `shrink`
 

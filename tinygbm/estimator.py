@@ -175,12 +175,26 @@ class GBDT(GBDTParameters, PartSize, LargeEstimator):
         return ColumnView(self.model_, self.reader_)
 
 
+def _descriptions_for(losses: list[str], default: str, without: list[str]) -> dict[str, Any]:
+    """A classifier's docstring names only the losses of classes, and a regressor's the others."""
+    loss = {
+        "type": f"one of {losses}, a tinygbm.Loss object, or None",
+        "text": f"What the trees minimise. `None` is {default}.",
+    }
+    return {"loss": loss, **dict.fromkeys(without)}
+
+
 @documented
 @dataclass(kw_only=True, eq=False, repr=False)
 class GBDTClassifier(GBDT, Classifier):
     """Gradient-boosted trees for two or more classes."""
 
     saved_as = "GBDTClassifier"
+    own_descriptions = _descriptions_for(
+        ["logistic", "softmax"],
+        default="logistic for two classes, and softmax for more",
+        without=list(PARAMETERS_OF_LOSSES),
+    )
 
 
 @documented
@@ -188,3 +202,8 @@ class GBDTRegressor(GBDT, Regressor):
     """Gradient-boosted trees for a numeric target."""
 
     saved_as = "GBDTRegressor"
+    own_descriptions = _descriptions_for(
+        ["squared", "absolute", "huber", "quantile", "poisson", "gamma", "tweedie"],
+        default="squared",
+        without=["shared_splits"],
+    )

@@ -1,18 +1,43 @@
 """What the lessons share."""
 
+import ast
 import inspect
 import sys
 import textwrap
 from pathlib import Path
+from types import ModuleType
 from typing import Any
 
-__all__ = ["show_figure", "show_source"]
+__all__ = ["load_lesson", "show_figure", "show_source"]
 
 
 def lessons_folder() -> Path:
     """A wheel carries the lessons inside this package. In a clone they lie beside it."""
     in_a_wheel = Path(__file__).parent / "tutorials"
     return in_a_wheel if in_a_wheel.is_dir() else Path(__file__).parents[1] / "tutorials"
+
+
+def load_lesson(name: str) -> ModuleType:
+    """What an earlier lesson built by hand, as a module. `name` is its file's, without the number.
+
+    Only the lesson's imports, functions and CONSTANTS are run, and none of its experiments.
+    """
+    scripts = list(lessons_folder().glob(f"[0-9][0-9]_{name}.py"))
+    if not scripts:
+        raise ValueError(f"there is no lesson {name!r} in {lessons_folder()}")
+    code = ast.parse(scripts[0].read_text("utf-8"))
+    code.body = [statement for statement in code.body if _is_definition(statement)]
+    lesson = ModuleType(name)
+    exec(compile(code, scripts[0], "exec"), vars(lesson))
+    return lesson
+
+
+def _is_definition(statement: ast.stmt) -> bool:
+    if isinstance(statement, ast.Assign):
+        names = ast.unparse(statement.targets[0])
+        is_literal = not any(isinstance(node, ast.Name) for node in ast.walk(statement.value))
+        return names.isupper() and is_literal
+    return isinstance(statement, ast.Import | ast.ImportFrom | ast.FunctionDef)
 
 
 def show_source(*parts: Any) -> None:

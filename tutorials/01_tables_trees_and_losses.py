@@ -48,7 +48,7 @@ assert np.isnan(X["seats"][4]) and X["sched_dep_time"][0] == 540
 # Features are of two kinds. A *number* has an order: the distance in miles, the humidity in per
 # cent, or the scheduled time of departure, in which 540 means 5:40. A *category* is only a name,
 # such as the airline (`carrier`) or the airport. It makes no sense to ask whether JFK is less than
-# LGA, so categories need methods of their own, and we leave them until lesson 5.
+# LGA, so categories need methods of their own, and we leave them until lesson 7.
 #
 # The last row shown has `NaN`, "not a number", for its seats. That is a *missing value*: the plane
 # is not in the register. Real tables are full of them, and a model must still give an answer.
@@ -165,6 +165,8 @@ right.plot(p, -np.log(p), color="C3", label="log loss")
 right.plot(p, 0.5 * (p - 1) ** 2, "--", color="C3", label="squared loss")
 right.set(xlabel="probability p", ylabel="loss", title="If the flight is late")
 right.legend()
+# Plot: On the left, the sigmoid is an S from 0 to 1. On the right, as the probability falls to 0,
+# the squared loss stays below one half, and the log loss shoots up.
 plt.show()
 
 # %% tags=["check"]
@@ -183,9 +185,9 @@ assert sigmoid(0) == 0.5 and np.allclose(np.log(p / (1 - p)), s)
 # late one has the higher prediction, with a tie counting half. Guessing earns 0.5, and a perfect
 # order earns 1. (The name stands for "area under the curve", after another way to compute it.)
 #
-# We have four pairs. C beats A and B, and D beats A but ties with B. So the AUC is $3.5 / 4 =
-# 0.875$. We report the AUC but do not train on it: a tiny change in a prediction seldom changes the
-# order, so its derivative gives no direction in which to improve.
+# We have four pairs. C beats A and B, and D beats A but ties with B. So the AUC is
+# $3.5 / 4 = 0.875$. We report the AUC but do not train on it: a tiny change in a prediction seldom
+# changes the order, so its derivative gives no direction in which to improve.
 #
 # ## Building it
 #
@@ -267,8 +269,9 @@ assert np.allclose(-np.log([0.9, 0.7, 0.6, 0.3]), [0.105, 0.357, 0.511, 1.204], 
 # We made our tree up. The library finds one from the data, through an *estimator*: an object that
 # takes its settings when it is made, learns when you call `fit(X, y)`, and answers when you call
 # `predict(X)`. `GBDTRegressor` normally adds up many trees under the squared loss. The settings
-# below ask for a single plain one, and lessons 3 and 4 explain them. We give it four features: the
-# time, the distance, the humidity and the air pressure.
+# below ask for a single plain one, and lessons 3 and 5 explain them. (Settings that we choose, and
+# the model does not learn, are also called *hyperparameters*.) We give it four features: the time,
+# the distance, the humidity and the air pressure.
 
 
 # %%
@@ -321,7 +324,13 @@ show_source(log_loss, auc)
 # %% [markdown]
 # `log_loss` keeps the probability just above 0, whose logarithm would be infinite. `auc` avoids our
 # matrix, which for the whole table would have some 450 million pairs. It sorts the predictions
-# instead. A row's *rank*, its place in that order, tells at once how many rows it beats.
+# instead, and uses each row's *rank*, its place in that order. Our four flights sort as A, then B
+# and D, then C. The tied B and D share the places 2 and 3, so each has the rank 2.5.
+#
+# A row of rank $r$ beats $r - 1$ others. So our late flights, D and C, have $1.5 + 3 = 4.5$ wins in
+# all. That includes the wins of one late flight over another, which we do not want. Each pair of
+# late flights makes exactly one of those, and we have one such pair. This leaves 3.5 wins over
+# punctual flights, just as we counted before.
 #
 # ## On real data
 #
@@ -353,6 +362,8 @@ ax.plot(sizes, valid_rmse, "o-", label="validation rows")
 ax.axhline(mean_rmse, color="grey", linestyle=":", label="always predicting the mean")
 ax.set(xscale="log", xlabel="leaves", ylabel="RMSE")
 ax.legend()
+# Plot: The training error falls with every doubling of the leaves. The validation error falls until
+# about 32 leaves, and then rises far above that of the mean.
 plt.show()
 
 # %% tags=["check"]
@@ -379,26 +390,43 @@ assert 4.4e8 < late.sum() * (1 - late).sum() < 4.6e8
 
 # %% [markdown]
 # The tree puts about two pairs in three in the right order. That is well above guessing, and far
-# from certainty, as most causes of a delay are not among our four features. Even this figure is
-# kind to us. We shuffled the rows, so the tree has seen other flights from the days on which it is
-# tested. A model that must predict the future should be tested on the latest rows.
+# from certainty, as most causes of a delay are not among our four features.
+#
+# ### Two kinds of test
+#
+# We shuffled the rows, so the tree has seen other flights from the days on which it is tested. Such
+# a *shuffled test* asks how well a model has learnt the patterns of its table. It does not ask
+# whether those patterns will last. For that we need a *test on later rows*, which trains on the
+# earlier months and tests on the last ones. Its scores are usually worse, and it is the one to
+# trust if the model must predict the future.
+#
+# While we build a method, the first question is the one that we want answered, and the seasons
+# would only blur it. So most lessons use a shuffled test, often by simply taking every second row.
+# Lessons [11](11_later_rows.ipynb), [21](21_learning_online.ipynb),
+# [23](23_clicks_and_rankings.ipynb) and [28](28_which_model_when.ipynb) test on later rows.
 #
 # ## How the book goes on
 #
-# One tree is either coarse or overfitted. The rest of the book builds better models.
+# One tree is either coarse or overfitted. The rest of the book builds better models, in six parts.
 #
-# - **Trees.** Lessons [2](02_bins_and_histograms.ipynb) and [3](03_one_split_one_tree.ipynb) grow a
-#   tree from data. [Lesson 4](04_boosting.ipynb) adds up many small ones, each of which corrects
-#   those before it. Such a sum is called *gradient-boosted decision trees*, or a *GBDT*.
-#   [Lesson 5](05_categories_and_leakage.ipynb) lets it use categories.
-# - **Networks.** Lessons [6](06_backprop_by_hand.ipynb) to [10](10_catnn.ipynb) build, test and
-#   train neural networks. They suit categories with thousands of names, and can keep learning as
-#   new rows arrive.
-# - **Both together.** Lessons [11](11_distilling_one_tree.ipynb) to [14](14_learning_online.ipynb)
-#   build DeepGBM, in which trees teach a network. [Lesson 15](15_gbcent.ipynb) builds GB-CENT,
-#   which joins the two families in another way.
-# - **The craft.** [Lesson 16](16_making_it_fast.ipynb) makes the code fast, and
-#   [lesson 17](17_changing_a_part.ipynb) shows how to try an idea of your own.
+# 1. **Trees**, lessons [2](02_bins_and_histograms.ipynb) to 7, grows a tree from data, averages
+#    many, and then lets each correct those before it. Such a sum is called *gradient-boosted
+#    decision trees*, or a *GBDT*.
+# 2. **Judging a model**, lessons [8](08_cross_validation.ipynb) to 11, asks whether a model is
+#    really better, whether to believe its chances, why it says what it says, and whether it will
+#    last.
+# 3. **Networks**, lessons [12](12_backprop_by_hand.ipynb) to 17, builds, tests and trains neural
+#    networks. They suit categories with thousands of names, and can keep learning as new rows
+#    arrive.
+# 4. **DeepGBM**, lessons [18](18_distilling_one_tree.ipynb) to 21, lets trees teach a network.
+# 5. **GB-CENT**, lessons [22](22_gbcent.ipynb) and 23, joins the two families in another way, to
+#    recommend things.
+# 6. **Going further**, lessons [24](24_better_questions.ipynb) to 28, makes trees better and
+#    faster, shows how to try an idea of your own, and ends by asking which model to use when.
+#
+# You need not read them all: [the course's page](../docs/course.md#short-paths) has a short path to
+# each of the two models. Besides the flights, we shall meet tables of house prices, insurance
+# customers, film ratings and groceries.
 #
 # ## Summary
 #
@@ -424,9 +452,10 @@ assert 4.4e8 < late.sum() * (1 - late).sum() < 4.6e8
 # log loss?
 
 # %% [markdown] tags=["answer"]
-# The total is $-k \log p - (n - k) \log(1 - p)$, and its derivative is $-k / p + (n - k) / (1 -
-# p)$. That is zero when $k (1 - p) = (n - k) p$, which gives $p = k / n$. As with the squared loss,
-# the best prediction is the true share. Neither loss rewards exaggeration.
+# The total is $-k \log p - (n - k) \log(1 - p)$, and its derivative is
+# $-k / p + (n - k) / (1 - p)$. That is zero when $k (1 - p) = (n - k) p$, which gives $p = k / n$.
+# As with the squared loss, the best prediction is the true share. Neither loss rewards
+# exaggeration.
 
 # %% [markdown]
 # **Exercise 3.** Divide the four predictions of our paper example by 10. What happens to the AUC,

@@ -48,10 +48,10 @@ from tinygbm_lab.lessons import show_source
 # Next we go through the flights once, and keep two totals for each bin: its flights, and its late
 # ones. That small table, in the middle of the picture, is a *histogram*.
 #
-# Last, we add up the histogram from left to right. Each of these *running sums*, at the bottom,
-# describes the left side of one threshold. Of the flights up to 15.5, one in four was late. The
-# last running sum covers all the flights, so the right side is what remains: $6 - 4 = 2$ flights,
-# of which $3 - 1 = 2$ were late. We did not need the rows again.
+# Last, we add up the histogram from left to right. Each of these *running sums* (also called prefix
+# sums), at the bottom, describes the left side of one threshold. Of the flights up to 15.5, one in
+# four was late. The last running sum covers all the flights, so the right side is what remains:
+# $6 - 4 = 2$ flights, of which $3 - 1 = 2$ were late. We did not need the rows again.
 #
 # ### Where the edges go
 #
@@ -268,8 +268,9 @@ show_source(fit_bins, bin_for_training)
 # at least that number.
 #
 # It also looks out for *codes*. People write 0, −1 or 9999 for "unknown", and if that is rare, it
-# would share a bin with real measurements. No tree could then tell them apart. A code gives itself
-# away by repeating where its neighbours do not, and it gets a bin of its own.
+# would share a bin with real measurements. No tree could then tell them apart. So the library looks
+# for a value that occurs far more often than the values next to it, as 9999 would among incomes
+# that otherwise hardly repeat. Such a value gets a bin of its own.
 #
 # We compared each value with every edge. The library's `bin_of` uses *binary search*. As the edges
 # are sorted, a look at the middle one rules out half of the bins, and a look at the middle of the
@@ -301,6 +302,8 @@ left.bar(np.arange(1, 25), counts, color="grey")
 left.set(xlabel="bin of the departure time", ylabel="flights")
 right.bar(np.arange(1, 25), lates / counts, color="C3")
 right.set(xlabel="bin of the departure time", ylabel="share that arrive late")
+# Plot: Two bar charts over 24 bins of the departure time. The bins hold about equally many flights.
+# The share that is late climbs from about a tenth in the morning to a third in the evening.
 plt.show()
 
 # %% tags=["check"]
@@ -338,6 +341,8 @@ ax.set_xticks(bin_counts, labels=bin_counts)
 ax.minorticks_off()
 ax.set(xlabel="bins for each feature", ylabel="validation RMSE")
 ax.legend(loc="center right")
+# Plot: The validation error drops from two bins to four, and then stays level up to 255. All of it
+# is well below the error of the mean.
 plt.show()
 
 # %% tags=["check"]

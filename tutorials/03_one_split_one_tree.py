@@ -15,10 +15,10 @@ from matplotlib import pyplot as plt
 
 from tinygbm import GBDTRegressor
 from tinygbm.bin import fit_bins, to_bins
-from tinygbm.grow import grow
 from tinygbm.split import Rules, leaf_weight, split_gain
 from tinygbm.tabular import rmse
-from tinygbm_lab.data import load_flights
+from tinygbm_lab import moving
+from tinygbm_lab.data import load_flights, load_houses
 from tinygbm_lab.lessons import show_source
 
 # %% [markdown]
@@ -62,8 +62,8 @@ from tinygbm_lab.lessons import show_source
 # hessian says how soon that slope flattens out, and so how far it is worth going.
 #
 # For the squared loss, $g = s - y$ and $h = 1$, and the expansion is exact, because that loss is a
-# parabola already. So let us try the log loss, with $s$ as the log-odds. A late flight loses $-\log
-# \sigma(s) = \log(1 + e^{-s})$, and the chain rule gives
+# parabola already. So let us try the log loss, with $s$ as the log-odds. A late flight loses
+# $-\log \sigma(s) = \log(1 + e^{-s})$, and the chain rule gives
 #
 # $$
 # \begin{aligned}
@@ -96,6 +96,8 @@ for ax, (title, loss, height, slope, bend) in zip(axes, panels, strict=True):
     ax.plot(0, height, "ko")
     ax.set(xlabel="weight w", ylabel="loss", title=title)
 axes[0].legend()
+# Plot: Two panels show a log loss with its tangent line and its parabola. The parabola follows the
+# loss closely near a weight of 0, and leaves it further out.
 plt.show()
 
 # %% tags=["check"]
@@ -124,10 +126,10 @@ assert abs(w[leaf_loss.argmin()] - np.log(3)) < 0.01
 # where $G = \sum_i g_i$ and $H = \sum_i h_i$. However many rows there are, and whatever the loss,
 # two sums say all that we need. They are the sums that our histograms hold.
 #
-# We add two *penalties* against overfitting, whose sizes are ours to choose. One is $\frac12
-# \lambda w^2$, which makes large weights costly ($\lambda$ is "lambda"). The other is a fixed price
-# $\gamma$ ("gamma") for each leaf. The loss with its penalties is called the *objective*, and a
-# leaf's *cost* is what it adds to that:
+# We add two *penalties* against overfitting, whose sizes are ours to choose. One is
+# $\frac12 \lambda w^2$, which makes large weights costly ($\lambda$ is "lambda"). The other is a
+# fixed price $\gamma$ ("gamma") for each leaf. The loss with its penalties is called the
+# *objective*, and a leaf's *cost* is what it adds to that:
 #
 # $$
 # \text{cost}(w) = G w + \tfrac12 (H + \lambda) w^2 + \gamma .
@@ -169,6 +171,19 @@ assert abs(w[leaf_loss.argmin()] - np.log(3)) < 0.01
 # cut has $G_L = 5$, $G_R = -5$ and $H_L = H_R = 2$. So the left weight is $-5/2$, and the gain is
 # $\frac12 (\frac{25}{2} + \frac{25}{2} - 0) = 12.5$, just as before.
 #
+# Now move a threshold yourself. Each dot below is one of 60 houses, with its living area and its
+# price, and we start from the mean price. The thick lines are what the two leaves predict. Find the
+# threshold with the greatest gain. Then cut off a single house, and raise $\lambda$: which leaf is
+# pulled back to the mean?
+
+# %%
+houses, price = load_houses()
+area = houses["living_area"].to_numpy(float)
+moving.threshold_and_gain(
+    area[:60], price[:60], "living area (square feet)", "price ($1,000)"
+).show()
+
+# %% [markdown]
 # ### Missing values, and splits that are not allowed
 #
 # The rows in bin 0 have no value to compare with the threshold. We try them on each side, by adding
@@ -391,14 +406,13 @@ assert np.isclose(tree[0]["gain"], nodes["gain"][0])
 # ## The library's code
 
 # %%
-show_source(grow)
+show_source(Rules)
 
 # %% [markdown]
-# You can find our loop in this one. `_examine` and `_keep_best` work out the offers of the two
-# newest leaves, `_best_leaf` is our `max`, and `partition` and `_branch` make the children. A *bud*
-# holds what a node needs only while the tree grows. Pass over `team` and `n_threads`, which concern
-# only speed, and `_bound`, which is for [lesson 19](19_ranges_and_constraints.ipynb). The two
-# formulas are in [split.py](../tinygbm/split.py). The library adds these things to ours:
+# These are all the limits that a tree can have. The library's two formulas are in
+# [split.py](../tinygbm/split.py), and its loop is the function `grow` in
+# [grow.py](../tinygbm/grow.py). That is our loop, written for speed, and it is easiest to read
+# after [lesson 26](26_making_it_fast.ipynb). It differs from ours in three ways:
 #
 # - It makes no new arrays of rows. It reorders a single one, so that each node's rows lie together.
 # - It can limit the depth, and it requires each child's $H$ to be above `min_child_weight`. With
@@ -422,6 +436,8 @@ for feature, ax in enumerate(axes):
     ax.plot(thresholds[used], root_gains[feature, used], color="C2")
     ax.set(xlabel=numbers.columns[feature])
 axes[0].set(ylabel="gain")
+# Plot: The gain over the thresholds of four features. The departure time has the highest hill,
+# humidity and pressure have lower ones, and distance is nearly flat.
 plt.show()
 
 # %% tags=["check"]
@@ -461,6 +477,8 @@ for name in train_rmse:
 axes[0].set(xscale="log", xlabel="leaves", ylabel="RMSE", title="Training rows")
 axes[1].set(xscale="log", xlabel="leaves", title="Validation rows")
 axes[0].legend()
+# Plot: On the training rows, leaf-wise growth stays below level-wise growth. On the validation rows
+# both fall and then rise, with about the same lowest error.
 plt.show()
 
 # %% tags=["check"]
@@ -473,7 +491,7 @@ assert all(errors[-1] > min(errors) for errors in valid_rmse.values())
 # each split where the gain is greatest. But the gain is measured on the training rows, and some of
 # it is chance. On the validation rows, the best trees of the two kinds are close, and both kinds
 # overfit in the end. A cleverer order does not take one tree much further. Adding more trees does,
-# and that is [lesson 4](04_boosting.ipynb).
+# and the next two lessons show two ways.
 #
 # ## Summary
 #
@@ -512,9 +530,9 @@ assert split_gain(5.0, 2.0, 0.0, 4.0, 2.0, 6.25) == 0 > split_gain(3.0, 1.0, 0.0
 # with four leaves could predict that perfectly. What does `grow_tree` make of the four cases?
 
 # %% [markdown] tags=["answer"]
-# It makes no split. Whichever feature we cut, half of the targets on each side are 1, so $G_L = G_R
-# = 0$ and nothing is gained. Only the second split would pay, and a greedy learner does not look
-# that far. In a real table, chance imbalances often get it started.
+# It makes no split. Whichever feature we cut, half of the targets on each side are 1, so
+# $G_L = G_R = 0$ and nothing is gained. Only the second split would pay, and a greedy learner does
+# not look that far. In a real table, chance imbalances often get it started.
 
 # %% tags=["answer"]
 case_bins = np.array([[1, 1, 2, 2], [1, 2, 1, 2]])

@@ -34,17 +34,24 @@ class LookingInside(Estimator):
         """The tree of one category, such as ("userId", 7), as nested if and else.
 
         With no column, the tree of all rows.
+        label: with more than two classes, the class whose model to look at.
         """
         return self._view(label).tree(column, value).text()
 
     def plot_tree(
         self, column: Name | None = None, value: Any = None, label: Any = None, ax: Any = None
     ) -> Any:
-        """Draw the tree of one category with Matplotlib, and return the axes."""
+        """Draw the tree of one category with Matplotlib, and return the axes.
+
+        label: with more than two classes, the class whose model to look at.
+        """
         return self._view(label).tree(column, value).draw(ax)
 
     def category_trees(self, label: Any = None) -> pd.DataFrame:
-        """The trees that were kept, in the order of their growing: column, value, rows, leaves."""
+        """The trees that were kept, in the order of their growing: column, value, rows, leaves.
+
+        label: with more than two classes, the class whose model to look at.
+        """
         return self._view(label).kept_trees()
 
     @property
@@ -62,6 +69,7 @@ class LookingInside(Estimator):
         """The k values of a column whose vectors point most nearly the way that this value's does.
 
         A rare value's vector is mostly noise. `min_rows` leaves out those with fewer training rows.
+        label: with more than two classes, the class whose model to look at.
         """
         view = self._view(label)
         require_count(k)

@@ -400,7 +400,7 @@ def test_the_bundled_wheel_has_the_packages_and_the_installed_metadata():
 
     assert {name.split("/")[0] for name in names} == {*PACKAGES, "tinygbm_lab", info}
     assert "tinygbm_lab/course/manifest.ini" in names
-    assert "tinygbm_lab/tutorials/04_boosting.ipynb" in names
+    assert "tinygbm_lab/tutorials/05_boosting.ipynb" in names
     assert f"{info}/direct_url.json" not in names  # it holds a path on the instructor's machine
 
 

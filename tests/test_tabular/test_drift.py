@@ -5,6 +5,8 @@ import warnings
 import numpy as np
 import pandas as pd
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 from tinygbm import GBDTRegressor
 
@@ -70,3 +72,13 @@ def test_every_record_is_counted_at_once(model):
         "out of range": 0,
         "unseen": 0,
     }
+
+
+@given(st.sampled_from([1.0, 0.001, -9999.0, 1e9]), st.floats(0.1, 0.9))
+def test_a_value_that_many_training_rows_hold_is_never_out_of_range(common, share):
+    rng = np.random.default_rng(0)
+    amount = np.where(rng.random(2000) < share, common, rng.uniform(100, 900, 2000))
+    X = pd.DataFrame({"amount": amount})
+    model = GBDTRegressor(n_estimators=1, early_stopping_rounds=None).fit(X, rng.random(2000))
+    model.predict(X)
+    assert model.drift_.loc["amount", "out of range"] == 0

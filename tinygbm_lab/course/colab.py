@@ -28,7 +28,7 @@ def run(*arguments):
     print(done.stdout)
 
 
-run("-m", "pip", "install", "--quiet", "install/{wheel}")'''
+run("-m", "pip", "install", "--quiet", "install/{wheel}[lessons]")'''
 
 CHECK_TEXT = (
     "## Write and check\n\n"

@@ -35,7 +35,7 @@ class Table(NamedTuple):
         return Table._make(column[rows] for column in self)
 
     def ramps(self) -> Floats:
-        """The bins as a network's inputs, as in lesson 12, with a flag for each missing value."""
+        """The bins as a network's inputs, as in lesson 19, with a flag for each missing value."""
         bins = self.bins[:, :, None].astype(float)
         ramps = np.clip((bins - RAMPS) / 6, 0, 1) - 0.5
         inputs = np.concatenate([ramps * (bins != MISSING), bins == MISSING], axis=2)

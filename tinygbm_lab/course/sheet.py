@@ -22,7 +22,7 @@ folder:
 ```
 python -m venv .venv
 source .venv/bin/activate        (on Windows: .venv\\Scripts\\activate)
-pip install install/{wheel}
+pip install "install/{wheel}[lessons]"
 tinygbm course check {first}
 ```
 

@@ -98,6 +98,9 @@ class Estimator(Fitted):
     ) -> Self:
         """Learn from a raw DataFrame or a 2-D array. If that fails, the estimator is as it was.
 
+        X: the table, with a row for each example. It may hold numbers, dates, categories and text.
+        y: each row's target: a class label for a classifier, and a number for a regressor.
+        sample_weight: how much each row counts. Without it, all count alike.
         eval_set: one (X, y) pair that decides when to stop. Without it, `validation_fraction` of
         the rows is held out.
         groups: a value for each row, such as its patient. A group's rows are held out together, and

@@ -49,7 +49,9 @@ def all_parameters(estimator: type) -> list[Description]:
 def documented(estimator: EstimatorClass) -> EstimatorClass:
     """A class decorator that adds all the parameters, with their defaults, to the docstring.
 
-    The constructor also learns to say which of them another library's name stands for.
+    The constructor also learns to say which of them another library's name stands for. If a
+    parameter means less for this task than for its family, the class's `own_descriptions` has the
+    parts of the `Description` that differ, or None if the parameter does not apply at all.
     """
     explain_unknown_names(estimator)
     if estimator.__doc__ is None:  # `python -OO` strips docstrings
@@ -57,6 +59,10 @@ def documented(estimator: EstimatorClass) -> EstimatorClass:
 
     entries = []
     for parameter in all_parameters(estimator):
+        for_this_task = getattr(estimator, "own_descriptions", {}).get(parameter.name, {})
+        if for_this_task is None:
+            continue
+        parameter = parameter._replace(**for_this_task)
         entries.append(f"{parameter.name} : {parameter.type}, default={parameter.default}\n")
         entries.append(textwrap.indent(textwrap.fill(parameter.text, 96), "    ") + "\n")
     summary = inspect.cleandoc(estimator.__doc__)

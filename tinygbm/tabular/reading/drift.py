@@ -154,17 +154,24 @@ def _usual_of(column: Floats, kind: str, unseen: float) -> Usual:
 
     low, high = np.quantile(distinct, [0.01, 0.99], method="nearest").tolist()
     margin = MARGIN * (high - low) + (DECADE if kind == "date" else 0)
-    tiny = np.quantile(np.abs(distinct[distinct != 0]), 0.02, method="lower") / 2
+    # What many rows hold is usual, even if it is at the very end of the distinct values.
+    least, most = np.quantile(known, [0.01, 0.99], method="nearest").tolist()
+    tiny = min(_small_size(distinct), _small_size(known)) / 2
     lower, upper = np.quantile(known, [0.1, 0.9], method="nearest").tolist()
     repeats = max(np.mean(_some(column[1:]) == _some(column[:-1])), counts.max() / len(known))
     return usual._replace(
-        low=low - margin,
-        high=high + margin,
-        tiny=float(tiny),
+        low=min(low - margin, least),
+        high=max(high + margin, most),
+        tiny=tiny,
         lower=lower,
         upper=upper,
         repeats=float(repeats),
     )
+
+
+def _small_size(values: Floats) -> float:
+    """Of the values other than 0, only one in fifty is nearer to 0 than this."""
+    return float(np.quantile(np.abs(values[values != 0]), 0.02, method="lower"))
 
 
 def _some(rows: Any) -> Any:

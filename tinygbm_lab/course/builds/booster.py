@@ -1,6 +1,6 @@
 """Build 2: boosting with dropout.
 
-In lesson 4 a tree, once added, never changes. The first few trees then settle most of each score,
+In lesson 5 a tree, once added, never changes. The first few trees then settle most of each score,
 and the later ones tend a few rows each. DART, from "DART: Dropouts meet Multiple Additive
 Regression Trees", evens that out. Each round leaves some earlier trees out, at random, and fits
 its new tree to the errors of the others. So the new tree does the work of the dropped trees once

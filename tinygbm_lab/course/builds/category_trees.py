@@ -3,8 +3,8 @@
 This is CAT-NT, the second half of GB-CENT. The first half, such as your FM, has given each row a
 raw score. Each category now gets a small tree on the numbers, which corrects its own rows' scores.
 
-Lesson 15 keeps a tree if it helps on validation rows. But a rare category has hardly any of those.
-So you will judge each category on its training rows, by folds, as lesson 5 kept rows from seeing
+Lesson 22 keeps a tree if it helps on validation rows. But a rare category has hardly any of those.
+So you will judge each category on its training rows, by folds, as lesson 7 kept rows from seeing
 their own targets: each fold is corrected by a trial tree that was grown on the other folds.
 
 The target y is 0 or 1, and the loss is the logistic loss. `ids` is (rows, fields). Where a row has

@@ -1,6 +1,6 @@
 """Build 4: a field-weighted factorization machine.
 
-The FM of lesson 9 lets every pair of fields interact equally. But the day and the airport may have
+The FM of lesson 16 lets every pair of fields interact equally. But the day and the airport may have
 much to do with each other, and the day and the aircraft nothing. A *field-weighted* FM learns a
 strength r_ij for each pair of fields:
 

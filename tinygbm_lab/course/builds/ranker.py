@@ -1,6 +1,6 @@
 """Build 7: a recommender for clicks, trained by alternating least squares.
 
-Lesson 20 lowers the loss over all pairs by gradient steps. Here you take no steps at all. With the
+Lesson 23 lowers the loss over all pairs by gradient steps. Here you take no steps at all. With the
 items' vectors held still, the loss is a parabola in each user's vector, and one linear solve finds
 its lowest point. The lesson does that for one new user. Do it for every user, then for every item,
 and repeat: that is *alternating least squares*.

@@ -1,6 +1,6 @@
 """Build 5: your own DeepGBM, which learns from rows without labels too, and then online.
 
-The model is that of lesson 13, with one student, whose one hidden layer you write out in NumPy:
+The model is that of lesson 20, with one student, whose one hidden layer you write out in NumPy:
 
     hidden  = relu(x · W1 + b1)                      (rows, width)
     guess   = hidden · W2 + b2                       (rows, dim), its guess of the leaf embedding G

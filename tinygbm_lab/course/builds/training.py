@@ -1,6 +1,6 @@
 """Build 3: an optimiser for tables, and a training loop.
 
-The Adam of lesson 8 moves every weight at every step. But a model may keep a table with a row of
+The Adam of lesson 14 moves every weight at every step. But a model may keep a table with a row of
 weights for each aircraft, and a batch of flights uses only a few of those rows. Their gradient is
 then a `RowGradient(rows, values)`, a list of entries in which entry i adds values[i] to the
 gradient of the row rows[i]. An aircraft that flies twice in the batch has two entries.
