@@ -105,8 +105,8 @@ class DeepGBMParameters(Training):
         None,
         0,
         about="How many rows are made up and labelled by the trees. The first epoch takes them "
-        "all, and later ones fewer, in step with β. `None` is 20 for each real row up to "
-        "30,000, but at least one for each.",
+        "all, and later ones fewer, in step with β. `None` makes 20 for each real row, but no "
+        "more than 30,000 in all, unless there are more real rows than that: then as many.",
     )
     n_ramps: int = whole(
         256,

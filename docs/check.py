@@ -16,7 +16,7 @@ from bs4 import BeautifulSoup
 
 from docs.browser import SITE, chromium, find_chromium, open_page
 
-SCREENS = {
+SCREENS: dict[str, dict[str, Any]] = {
     "laptop": {"viewport": {"width": 1366, "height": 768}},
     "phone": {"viewport": {"width": 375, "height": 740}, "has_touch": True},
 }
@@ -35,7 +35,8 @@ FAULTS_OF_LAYOUT = """() => {
     ...(isCut(document.documentElement) ? ["the page is wider than the screen"] : []),
     ...all("div.math, div.math > mjx-container").filter(isCut)
       .map((f) => `a formula is cut off in #${name(f)}`),
-    ...all("mjx-merror").map((f) => `a formula cannot be set in #${name(f)}`),
+    ...all("mjx-merror, .math:not(:has(mjx-container))")
+      .map((f) => `a formula cannot be set in #${name(f)}`),
     ...all("mjx-container[tabindex='0']").slice(0, 1).map(() => "formulas are Tab stops"),
     ...all("article img").filter((i) => !i.naturalWidth)
       .map((i) => `an image is missing in #${name(i)}`),
@@ -69,7 +70,7 @@ def faults_in_file(page: Path) -> Iterator[str]:
         if len(image.get("alt", "").split()) < 5:
             yield f"the alt text {image.get('alt')!r} does not say what its image shows"
     folds = [fold.get_text() for fold in content.select("article summary")]
-    if len(set(folds)) < len(folds):
+    if len(set(folds)) < len(folds) and page.name != "book.html":
         yield "two folds have the same name"
 
 
@@ -129,7 +130,7 @@ def all_faults() -> Iterator[str]:
     with chromium() as browser:
         yield from faults_of_search(browser)
         for page in pages(SITE):
-            for screen in [] if page.name == "book.html" else SCREENS:
+            for screen in ["laptop"] if page.name == "book.html" else SCREENS:
                 faults = faults_in_browser(browser, screen, page)
                 yield from (f"{page.name}, on a {screen}: {fault}" for fault in faults)
 

@@ -18,9 +18,9 @@ ARGUMENT = re.compile(r"^(\w+(?:, \w+)*): ")  # as in "x: (rows, features)."
 
 # An estimator has many more members, through which it works with the parts that all of them share.
 FOR_USERS = re.compile(
-    r"fit|partial_fit|predict\w*|decision_function|score|evaluate|recommend|prepare|save|load"
-    r"|[gs]et_params|paper|adopt|settings|explain|apply|trace|trees_to_dataframe|tree_to_text"
-    r"|plot_tree|category_trees|neighbours|vectors|[a-z]\w+_"
+    r"fit|partial_fit|predict(_\w+)?|decision_function|score|evaluate|recommend|prepare"
+    r"|save|load|[gs]et_params|paper|adopt|settings|explain|apply|trace|trees_to_dataframe"
+    r"|tree_to_text|plot_tree|category_trees|neighbours|vectors|[a-z]\w+_"
 )
 
 

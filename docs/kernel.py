@@ -10,11 +10,13 @@ import io
 import re
 from typing import Any
 
+from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from tinygbm_lab.moving import MovingFigure
 
 DESCRIPTION = re.compile(r"^# Plot: (.+(?:\n# .+)*)", re.MULTILINE)
+STACKED = '<small class="stacked">On this screen, the left panel is on top.</small>'
 PHONE_INCHES = 3.9
 PANEL_INCHES = 2.7  # the height of each panel on a phone
 
@@ -41,16 +43,18 @@ def show_for_the_site() -> None:
 def as_html(plot: Figure, description: str) -> str:
     width = round(100 * plot.get_figwidth())
     wide = _as_url(plot, dpi=150)
+    is_abreast = len({ax.get_position().x0 for ax in _panels(plot)}) > 1
     lay_out_for_a_phone(plot)
     narrow = _as_url(plot, dpi=190)
     return (
         f'<picture><source media="screen and (max-width: 600px)" srcset="{narrow}">'
         f'<img src="{wide}" width="{width}" alt="{html.escape(description)}"></picture>'
+        + (STACKED if is_abreast else "")
     )
 
 
 def lay_out_for_a_phone(plot: Figure) -> None:
-    panels = [ax for ax in plot.axes if ax.get_label() != "<colorbar>"]
+    panels = _panels(plot)
     rows = plot.add_gridspec(len(panels))
     y_label = panels[0].get_ylabel()
     for place, ax in enumerate(panels):
@@ -66,6 +70,10 @@ def lay_out_for_a_phone(plot: Figure) -> None:
         height += 0.22 * len(legend.get_texts())
     plot.set_size_inches(PHONE_INCHES, height)
     plot.set_layout_engine("constrained")
+
+
+def _panels(plot: Figure) -> list[Axes]:
+    return [ax for ax in plot.axes if ax.get_label() != "<colorbar>"]
 
 
 def _as_url(plot: Figure, dpi: int) -> str:

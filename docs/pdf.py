@@ -9,7 +9,7 @@ from docs.book import LESSONS
 from docs.browser import SITE, chromium, find_chromium, open_page
 
 PAGES = [*(f"tutorials/{lesson.stem}" for lesson in LESSONS), "docs/notation"]
-ONLY_FOR_A_SCREEN = "p.download, a.headerlink, script, source, .moving input"
+ONLY_FOR_A_SCREEN = "p.download, a.headerlink, script, source, small.stacked, .moving input"
 
 BOOK = """<!doctype html>
 <html lang="en" data-theme="light">
@@ -18,6 +18,7 @@ BOOK = """<!doctype html>
 <title>tinygbm: trees and embeddings on tables</title>
 <link rel="stylesheet" href="_static/pygments.css">
 <link rel="stylesheet" href="_static/book.css">
+<script>MathJax = {{options: {{processHtmlClass: "math"}}}}</script>
 <script defer src="_static/mathjax/tex-chtml.js"></script>
 <header>
 <p class="title">Trees and embeddings on tables</p>

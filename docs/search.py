@@ -5,6 +5,7 @@ Sphinx's own search finds whole pages, and shows no excerpt when the site is ope
 
 import json
 from collections.abc import Iterator
+from html.entities import html5
 from pathlib import Path
 from typing import Any
 
@@ -29,13 +30,19 @@ def _own_passages(section: nodes.Element) -> Iterator[nodes.Element]:
 
 
 def _words(node: nodes.Element) -> str:
-    """Formulas and HTML would only clutter an excerpt."""
     node = node.deepcopy()
-    for part in list(node.findall(lambda part: isinstance(part, nodes.math | nodes.raw))):
-        is_formula = isinstance(part, nodes.math)
-        is_plain = is_formula and not set(part.astext()) & set("\\{^")
-        part.replace_self(nodes.Text(part.astext() if is_plain else "…" if is_formula else ""))
-    return " ".join(node.astext().split())
+    for formula in list(node.findall(nodes.math)):
+        formula.replace_self(nodes.Text(_plain(formula.astext())))
+    for html in list(node.findall(nodes.raw)):
+        html.replace_self([])
+    return " ".join(node.astext().split()).removeprefix("#")  # the link to a formula
+
+
+def _plain(formula: str) -> str:
+    """A single Greek letter as itself. Any other TeX would only clutter an excerpt."""
+    if "\\" not in formula:
+        return formula
+    return html5.get(f"{formula[1:]};", "…")
 
 
 def _entry(page: str, title: str, section: Any) -> dict[str, Any]:

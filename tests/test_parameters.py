@@ -17,6 +17,7 @@ from gbcent.fit import GBCENTSettings, fit_gbcent
 from tests.helpers import QUICK, ROOT, shop
 from tinygbm import GBDTClassifier, GBDTRegressor
 from tinygbm.fit import GBDTSettings, fit_gbdt
+from tinygbm.losses import LOSSES
 from tinygbm.tabular import Run, fit_and_refit, hold_out, read_training_rows
 from tinygbm.tabular.estimator.documenting import HEADING, own_parameters
 
@@ -34,13 +35,23 @@ def entry_lines(kind):
 @pytest.mark.parametrize("kind", [*QUICK, GBCENTRanker])
 def test_help_and_the_manual_give_every_parameter_in_the_words_of_its_declaration(kind):
     shown = " ".join(inspect.getdoc(kind).split())
-    assert len(entry_lines(kind)) == len(fields(kind))
-    for field in fields(kind):
+    own = getattr(kind, "own_descriptions", {})
+    assert len(entry_lines(kind)) == len(fields(kind)) - list(own.values()).count(None)
+    for field in [field for field in fields(kind) if field.name not in own]:
         owner = declaring_class(kind, field.name)
         assert any(owner in owners for owners in FAMILIES.values())
         (entry,) = [entry for entry in own_parameters(owner) if entry.name == field.name]
         assert f"{field.name} : {entry.type}, default={entry.default} {entry.text}" in shown
         assert eval(entry.default) == field.default
+
+
+def test_the_help_of_trees_names_just_the_losses_of_their_task():
+    of_classifier, of_regressor = map(inspect.getdoc, (GBDTClassifier, GBDTRegressor))
+    for name in LOSSES:
+        is_for_classes = name in ("logistic", "softmax")
+        assert (f"'{name}'" in of_classifier) == is_for_classes
+        assert (f"'{name}'" in of_regressor) != is_for_classes
+    assert "tweedie" not in of_classifier
 
 
 @pytest.mark.parametrize(

@@ -53,8 +53,8 @@ assert np.isnan(X["seats"][4]) and X["sched_dep_time"][0] == 540
 # The last row shown has `NaN`, "not a number", for its seats. That is a *missing value*: the plane
 # is not in the register. Real tables are full of them, and a model must still give an answer.
 #
-# We need little more of pandas. `X["humid"]` is one column, `X.iloc[rows]` selects rows by their
-# positions, and `X.to_numpy()` gives a plain array.
+# We need little more of pandas for now. `X["humid"]` is one column, `X.iloc[rows]` selects rows by
+# their positions, and `X.to_numpy()` gives a plain array.
 #
 # ## A decision tree
 #
@@ -324,13 +324,11 @@ show_source(log_loss, auc)
 # %% [markdown]
 # `log_loss` keeps the probability just above 0, whose logarithm would be infinite. `auc` avoids our
 # matrix, which for the whole table would have some 450 million pairs. It sorts the predictions
-# instead, and uses each row's *rank*, its place in that order. Our four flights sort as A, then B
-# and D, then C. The tied B and D share the places 2 and 3, so each has the rank 2.5.
-#
-# A row of rank $r$ beats $r - 1$ others. So our late flights, D and C, have $1.5 + 3 = 4.5$ wins in
-# all. That includes the wins of one late flight over another, which we do not want. Each pair of
-# late flights makes exactly one of those, and we have one such pair. This leaves 3.5 wins over
-# punctual flights, just as we counted before.
+# instead, and then needs only to count. Our four flights sort, from the highest down, as C, then B
+# and D level, and then A. Going down that order, we always know how many punctual flights are still
+# below us. C has two below it, and so wins two pairs. D has one below it and one level with it, and
+# wins 1.5. That makes the 3.5 that we found before. (Pass over `weight`, which lets some rows count
+# for more than others.)
 #
 # ## On real data
 #

@@ -26,7 +26,7 @@ from tinygbm_lab.lessons import show_source
 #
 # We think of a tree as a *correction*. Every row already has a prediction, and each leaf adds one
 # number $w$ to the predictions of its rows. That number is the leaf's value, which the papers call
-# its *weight*. This view will let the next lesson correct one tree with another.
+# its *weight*. This view will let lesson 5 correct one tree with another.
 #
 # Four rows have the feature $x = 1, 2, 3, 4$ and the targets $y = 1, 2, 6, 7$. So far we predict
 # their mean, 4, for all of them. The squared loss is $\frac12 (9 + 4 + 4 + 9) = 13$.

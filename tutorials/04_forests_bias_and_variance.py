@@ -200,14 +200,15 @@ assert of_mean["forest"] < 0.77 * of_one["forest"]
 
 # %% [markdown]
 # The random forest's trees are worse than the bagged ones, and yet their mean is better. That is
-# the lower $\rho$ at work.
+# what a lower $\rho$ does. The gap between the two means is small, though, and comes from a single
+# run.
 #
 # ## The library's code
 #
-# The library has no forest, because the boosting of the next lesson is usually more accurate. But
-# its booster can use the same two kinds of chance. The parameter `subsample` is the share of the
-# rows that a tree gets, here drawn without replacement. And `colsample_bytree` is the share of the
-# features, drawn once for the whole tree.
+# The library has no random forest, because the method of the next lesson is usually more accurate.
+# But that method can use the same two kinds of chance. The parameter `subsample` is the share of
+# the rows that a tree gets, here drawn without replacement. And `colsample_bytree` is the share of
+# the features, drawn once for the whole tree.
 
 # %%
 show_source(grow_on_sample)

@@ -291,8 +291,8 @@ assert model.n_estimators_ == len(trees) and np.abs(ours - theirs).mean() < 1e-3
 #
 # Is this a toy version of the real thing? We can ask the real thing. LightGBM places the edges of
 # its bins a little differently, so we hand it our bins in place of the features, and tell it not to
-# merge any. We compare on the training rows: where two thresholds part those in the same way, the
-# two programs need not pick the same one.
+# merge any. Two thresholds can divide the training rows alike, and yet divide new rows differently.
+# The programs may break such a tie in different ways, so we compare them on the training rows.
 
 # %%
 settings = {"objective": "binary", "min_data_in_bin": 1, "verbose": -1, **same}

@@ -2,8 +2,8 @@
 # # 6. Boosting as descent
 #
 # **The question.** We built a booster by correcting errors. But why is it called *gradient*
-# boosting? And the oldest booster, AdaBoost, has no gradients at all: it gives more weight to the
-# rows that it got wrong. Is that another idea, or the same one?
+# boosting? And the first practical booster, AdaBoost, has no gradients at all: it gives more weight
+# to the rows that it got wrong. Is that another idea, or the same one?
 #
 # One picture answers both. A booster walks downhill on the loss, and each tree is one step. You
 # will meet the same walk again in the lessons on networks.
@@ -58,9 +58,10 @@ from tinygbm_lab.lessons import load_lesson, show_source
 # G \cdot \Big( -\frac{G}{n} \Big) = -\frac{G^2}{n} .
 # $$
 #
-# That is never positive. So any tree at all leads downhill, or at worst stays level, and the best
-# splits only make the way steeper. This is why boosting works even with stumps. For our stump the
-# sum is $-25/2 - 25/2 = -25$, where the perfect step would have had $-26$.
+# That is never positive. So whatever its splits, a small step along such a tree leads downhill, or
+# at worst stays level, and the best splits only make the way steeper. This is why boosting works
+# even with stumps. For our stump the sum is $-25/2 - 25/2 = -25$, where the perfect step would have
+# had $-26$.
 #
 # ### Gradient steps and Newton's steps
 #
@@ -73,23 +74,25 @@ from tinygbm_lab.lessons import load_lesson, show_source
 #
 # The last term does not depend on the tree. The first is a squared loss, with the target $-g / h$,
 # in which the row counts $h$ times. So a row now wishes for $-g / h$, the step to the lowest point
-# of its own parabola. That is known as *Newton's step*. Gradient boosting in the narrow sense sets
-# every $h$ to 1. XGBoost, LightGBM and our library use the true $h$, which is sometimes called
-# *Newton boosting*.
+# of its own parabola. That is known as *Newton's step*. The mean of these wishes over a leaf, with
+# each row counted $h$ times, is $\sum h \, (-g / h) / \sum h$, which is our $-G / H$. Gradient
+# boosting in the narrow sense sets every $h$ to 1. XGBoost, LightGBM and our library use the true
+# $h$, which is sometimes called *Newton boosting*.
 #
 # ## AdaBoost
 #
-# Now write the two classes as $y = +1$ and $y = -1$. The product $y s$ is the row's *margin*, which
-# is positive when the score has the right sign. Take the *exponential loss*, $l = e^{-y s}$. Its
-# gradient is
+# Now write the two classes as $y = +1$ and $y = -1$. The product $y s$ is positive when the score
+# has the right sign. In AdaBoost, it is this product that is called the row's *margin*. Take the
+# *exponential loss*, $l = e^{-y s}$. Its gradient is
 #
 # $$
 # g = -y \, e^{-y s} .
 # $$
 #
-# Call $u = e^{-y s}$ the row's *weight*. Then the row's wish, $-g$, is its own label times its
-# weight, and that weight is large when the margin is negative. So attending to the rows that we got
-# wrong *is* following the gradient.
+# Call $u = e^{-y s}$ the row's *weight*. (That is how much the row counts, and nothing to do with a
+# leaf's weight.) Then the row's wish, $-g$, is its own target times its weight, and that weight is
+# large when the margin is negative. So attending to the rows that we got wrong *is* following the
+# gradient.
 #
 # AdaBoost's trees only vote: $f$ is $+1$ or $-1$. It then finds the best length $\alpha$ (alpha)
 # for the step. Scale the weights to add up to 1, and let $\varepsilon$ (epsilon) be the weight of
@@ -167,7 +170,7 @@ def descend(learning_rate, newton, n_rounds=100):
 
 # %% [markdown]
 # AdaBoost is written below as it is usually taught, with weights and votes and no word of a loss. A
-# stump on $g = -u y$ and $h = u$ gives each side the weighted mean of its labels, and the sign of
+# stump on $g = -u y$ and $h = u$ gives each side the weighted mean of its targets, and the sign of
 # that is its vote.
 
 
@@ -212,9 +215,9 @@ show_source(boost)
 
 # %% [markdown]
 # The rest can wait. On a table of ordinary size, `part` is simply all the training rows. The inner
-# loop has one turn, or one for each class under a softmax. `rounds` does the early stopping.
-# `shape` belongs to [lesson 24](24_better_questions.ipynb), and `refit_leaves` to
-# [lesson 25](25_ranges_and_constraints.ipynb).
+# loop has one turn, or one for each class under a softmax. `rounds` does the early stopping, and a
+# `Forest` merely holds the trees. `shape` belongs to [lesson 24](24_better_questions.ipynb), and
+# `refit_leaves` to [lesson 25](25_ranges_and_constraints.ipynb).
 #
 # ## On real data
 #
@@ -253,7 +256,7 @@ assert abs(newtons[17] - slow[99]) < 0.002 and np.abs(newtons - quick).max() < 0
 #
 # - Boosting is gradient descent on a function. The gradient says how each training row's score
 #   should move, and a tree turns those wishes into a step for every row.
-# - Any tree that is fitted to $-g$ leads downhill.
+# - A small step along any tree that is fitted to $-g$ leads downhill.
 # - Using $h$ gives Newton's step, whose length suits the loss.
 # - AdaBoost is the same descent, on the exponential loss.
 #
@@ -279,14 +282,14 @@ assert abs(newtons[17] - slow[99]) < 0.002 and np.abs(newtons - quick).max() < 0
 # lowest point in this direction, and must turn.
 
 # %% [markdown]
-# **Exercise 3.** A row has the wrong label, so a good model gives it the margin $-5$. How hard does
-# it pull under the exponential loss, and under the log loss, which is $\log(1 + e^{-y s})$ in this
-# notation? Compare with a row at the margin 0.
+# **Exercise 3.** A row's target was recorded wrongly, so a good model gives it the margin $-5$. How
+# hard does it pull under the exponential loss, and under the log loss, which is
+# $\log(1 + e^{-y s})$ in this notation? Compare with a row at the margin 0.
 
 # %% [markdown] tags=["answer"]
 # The pull is the size of the gradient. Under the exponential loss it is $e^{-y s}$, so the wrong
 # row pulls as hard as 148 undecided ones. Under the log loss it is $1 / (1 + e^{y s})$, which never
-# passes 1, so it counts as two. That is why a few wrong labels can lead AdaBoost astray, and why
+# passes 1, so it counts as two. That is why a few wrong targets can lead AdaBoost astray, and why
 # the log loss has replaced it.
 
 # %% tags=["answer"]
@@ -304,8 +307,8 @@ assert [round(wrong / undecided) for wrong, undecided in pulls.values()] == [148
 # %% [markdown] tags=["answer"]
 # No. Any model that can be fitted to $-g$ by the squared loss will do, and is then called the *base
 # learner* or *weak learner*. But a sum of straight lines is only another straight line, while a sum
-# of small trees can take any shape. Trees are also quick, need no scaling, and cope with missing
-# values.
+# of stumps can follow any curve in one feature, and deeper trees add interactions. Trees are also
+# quick, need no scaling, and cope with missing values.
 
 # %% [markdown]
 # ## Further reading

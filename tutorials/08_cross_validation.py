@@ -165,6 +165,9 @@ assert mean > 2 * error and mean < 2 * mean_and_error(large)[1]
 # shared: a house with a freak price is hard for both. In the differences it cancels, and the small
 # trees are ahead by over two standard errors. Always compare models on the same rows, and subtract.
 #
+# That verdict holds only at our high rate of 0.2. With a lower one, large trees may do as well.
+# Settings work together, so we should search them together.
+#
 # ### Tuning
 #
 # A leaf's weight is learnt from the rows. The number of leaves, the learning rate and $\lambda$ are
@@ -172,10 +175,10 @@ assert mean > 2 * error and mean < 2 * mean_and_error(large)[1]
 # *hyperparameters*, and choosing them on held-out rows is *tuning*.
 #
 # A *grid search* tries every combination of a few values of each. With four values for each of five
-# settings, that is 1,024 recipes, and yet it tries only four values of the one setting that may
-# matter. A *random search* draws all the settings afresh for each trial, so 30 trials try 30 values
-# of each. For a setting such as the rate, going from 0.01 to 0.02 matters as much as going from 0.1
-# to 0.2. So we draw its logarithm evenly.
+# settings, that is 1,024 recipes. But often only one setting matters much, and all those recipes
+# try just four values of it. A *random search* draws all the settings afresh for each trial, so 30
+# trials try 30 values of each. For a setting such as the rate, going from 0.01 to 0.02 matters as
+# much as going from 0.1 to 0.2. So we draw its logarithm evenly.
 
 
 # %%
@@ -197,15 +200,16 @@ rng = np.random.default_rng(0)
 candidates = [draw_settings(rng) for _ in range(30)]
 losses = np.array([cross_validate(booster(**settings), X, y) for settings in candidates])
 
-trials = pd.DataFrame(candidates).assign(rmse=np.sqrt(losses.mean(axis=1)))
+trials = pd.DataFrame(candidates)
+trials["rmse"] = np.sqrt(losses.mean(axis=1))
 best = trials["rmse"].argmin()
 trials.sort_values("rmse").head().round(3)
 
 # %% [markdown]
 # ## The library's code
 #
-# An estimator tunes one hyperparameter by itself, the number of rounds. Early stopping tries every
-# value of that in a single fit, so one set of held-out rows is enough:
+# An estimator tunes the number of rounds by itself. Early stopping tries every value of that in a
+# single fit, so one set of held-out rows is enough:
 
 # %%
 show_source(hold_out)
@@ -230,6 +234,7 @@ for ax, name in zip(axes, ["learning_rate", "num_leaves", "reg_lambda"], strict=
     ax.plot(trials[name], trials["rmse"], "o", markersize=4)
     ax.plot(trials[name][best], trials["rmse"][best], "o", markersize=11, fillstyle="none")
     ax.set(xscale="log", xlabel=name)
+    ax.minorticks_off()
 axes[0].set(ylabel="cross-validated RMSE")
 # Plot: The trials' errors form a U over the learning rate, with a broad floor. They show no clear
 # pattern over the number of leaves, or over lambda.

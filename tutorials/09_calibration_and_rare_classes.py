@@ -26,7 +26,8 @@ from tinygbm_lab.lessons import show_source
 #
 # A model gives each row a chance. To act on it we choose a *cut-off*, also called the decision
 # threshold, and *flag* the rows whose chance is at least that. The rare class, $y = 1$, is called
-# *positive*. Every row then falls in one of four boxes, which make up the *confusion matrix*.
+# *positive*, and the other *negative*. Every row then falls in one of four boxes, which make up the
+# *confusion matrix*.
 #
 # ![A hundred customers, by what we did and by what was true](figures/confusion_matrix.svg)
 #
@@ -41,12 +42,14 @@ from tinygbm_lab.lessons import show_source
 # The *accuracy*, the share of right answers, is $(4 + 78) / 100$. That is worse than the 94% of
 # flagging nobody, which shows how little accuracy means here.
 #
-# Lowering the cut-off raises both the recall and the false positive rate. If we plot one against
-# the other for all cut-offs, we get the *ROC curve*. (The name, "receiver operating
-# characteristic", comes from radar.) The area under it is lesson 1's AUC. To see why, go down the
-# rows from the highest chance. Each positive row moves the curve up a step. Each negative row moves
-# it to the right, and so adds a strip whose height is the share of the positive rows that beat it.
-# The mean of those heights is the share of the pairs that are in the right order.
+# Lowering the cut-off raises both the recall and the false positive rate. Plot the recall upwards
+# and the false positive rate to the right, for all cut-offs, and you get the *ROC curve*. It runs
+# from $(0, 0)$, where nobody is flagged, to $(1, 1)$, where everybody is. We draw one below. (The
+# name, "receiver operating characteristic", comes from radar.) The area under it is lesson 1's AUC.
+# To see why, go down the rows from the highest chance. Each positive row moves the curve up a step.
+# Each negative row moves it to the right, and so adds a strip whose height is the share of the
+# positive rows that beat it. The mean of those heights is the share of the pairs that are in the
+# right order.
 #
 # ### The best cut-off
 #
@@ -153,9 +156,9 @@ table.round(3)
 assert ((table["promised"] - table["happened"]).abs() < 0.025).all()
 
 # %% [markdown]
-# The promises are kept, roughly within the noise. This is no accident. The log loss is least when
-# the chance is the true share, as lesson 1's second exercise showed. So a model that is trained on
-# it, and does not overfit, comes out about calibrated.
+# The promises are kept, except that the two lowest bins promise a little too much. This is no
+# accident. The log loss is least when the chance is the true share, as lesson 1's second exercise
+# showed. So a model that is trained on it, and does not overfit, comes out about calibrated.
 #
 # ### What class weights do
 #
@@ -170,7 +173,8 @@ assert ((table["promised"] - table["happened"]).abs() < 0.025).all()
 # $$
 #
 # The weights shift every row's log-odds $s$ by the same amount. A shift changes no order, so it
-# teaches the model nothing new. It only makes the chances too high.
+# teaches the model nothing new. It only makes the chances too high. (Real trees also choose
+# somewhat other splits, which may help or harm a little.)
 #
 # ### Repairing the chances
 #
@@ -179,9 +183,9 @@ assert ((table["promised"] - table["happened"]).abs() < 0.025).all()
 # scaling*. It is a small case of *logistic regression*, the model whose log-odds are a weighted sum
 # of its features.
 #
-# We find the two numbers in turn, each by the step $-G / H$ of lesson 3. Raising $b$ raises every
-# score by as much, so its sums are just those of $g$ and $h$. Raising $a$ raises a row's score $s$
-# times as fast, so by the chain rule its sums are those of $g s$ and $h s^2$.
+# We find the two numbers in turn, each by the step $-G / H$ of lesson 3. The new score is
+# $a s + b$. Its derivative by $b$ is 1, so the sums for $b$ are just those of $g$ and $h$. Its
+# derivative by $a$ is $s$, so by the chain rule the sums for $a$ are those of $g s$ and $h s^2$.
 
 
 # %%

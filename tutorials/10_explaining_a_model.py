@@ -53,11 +53,11 @@ from tinygbm_lab.lessons import show_source
 # values*.
 #
 # In symbols, let $v(S)$ be the prediction that we expect when we know only the features in the set
-# $S$. There are $d!$ orders of $d$ features. In one of them, let $B$ be the set of the features
-# that come before feature $j$. Its Shapley value $\phi_j$ (phi) is
+# $S$. There are $d! = 1 \cdot 2 \cdots d$ orders of $d$ features. In one of them, let $B$ be the
+# set of the features that come before feature $j$. Its Shapley value $\phi_j$ (phi) is
 #
 # $$
-# \phi_j = \frac{1}{d!} \sum_{\text{orders}} \big( v(B \text{ and } j) - v(B) \big) .
+# \phi_j = \frac{1}{d!} \sum_{\text{orders}} \big( v(B \text{ with } j) - v(B) \big) .
 # $$
 #
 # In every order, the steps lead from the baseline to the prediction. So their means do too: **the
@@ -75,7 +75,7 @@ from tinygbm_lab.lessons import show_source
 #
 # We fit a booster on four features of the houses, so that there are only 24 orders.
 # `trees_to_dataframe` lists the nodes as in lesson 1, now with a column that says to which tree
-# each belongs.
+# each belongs. pandas's `groupby` parts the lines of a frame by the values of a column.
 
 # %%
 houses, price = load_houses()
@@ -172,7 +172,7 @@ def rise_when_shuffled(model, X, y, column):
 #
 # Give every house the same year, leave its other features as they are, and take the mean
 # prediction. Doing so for one year after another draws a curve, the *partial dependence* of the
-# prediction on that feature.
+# prediction on that feature. A frame's `assign` makes a copy in which a column is set anew.
 
 
 # %%
@@ -226,7 +226,7 @@ assert curve[-1] > curve[40] + 50
 
 # %% [markdown]
 # Both say that newer houses cost more. The dots say something further. Among the newest houses, the
-# year is worth most for the large ones, which are bright. That is the interaction of our paper
+# year is worth most for the large ones, whose dots are yellow. That is the interaction of our paper
 # example, in real prices. The curve has averaged it away.
 #
 # Now for the importances, with a trap. We add a column of random numbers, and fit again. As a third
@@ -257,7 +257,8 @@ assert (
 # %% [markdown]
 # All three put the noise last. But its Shapley values are over a thousand dollars in size. They are
 # not wrong: the model does use that column, and they report it faithfully. Only the last measure
-# looks at the true prices of new rows, and it shows that the column does not help at all.
+# looks at the true prices of new rows, and it shows that the column does not help at all. (A rise
+# below 0 means that shuffling happened to help.)
 #
 # ### What an explanation does not say
 #

@@ -34,9 +34,10 @@ from tinygbm_lab.lessons import load_lesson, show_source
 # from the rows before it alone. That is known as *backtesting*.
 #
 # New rows know nothing of what comes after them. So neither may a training row. This *look-ahead*
-# is a leak, even if it shows no target. Say that a feature counts a player's matches. A beginner
-# whose count is 900 will go on to a long career, and so must be good. The trees learn to trust the
-# count. But a real beginner's count is 1, however good they are.
+# is a leak, even if it shows no target. Say that a feature counts a player's matches in the whole
+# table, later ones included. A count of 900 at someone's first match reveals a long career, so they
+# must be good. The trees learn to trust the count. But a real beginner's count is 1, however good
+# they are.
 #
 # Finally, a new row's statistics are *stale*: they end where training ended, perhaps months before.
 # So we also hide from each training row up to a fifth of the rows just before it. In forecasting,
@@ -48,10 +49,11 @@ from tinygbm_lab.lessons import load_lesson, show_source
 #
 # A mean of earlier rows moves a little with every row. That suits a product whose price keeps
 # changing, and a mean of its *recent* rows suits it even better. But say that toys sell well each
-# December. To learn that, a tree must pick out the toys, and a mean that has moved by next December
-# picks out something else. So there are also two features that never move: the category's serial
-# number, and the mean of its first eight rows. The validation rows choose whether the moving
-# features are used as well.
+# December. To learn that, a tree must pick out the toys, by a range of their encoding. If their
+# mean has left that range by next December, the split picks out something else. So there are also
+# two features that never move: the mean of the category's first eight rows, and an arbitrary serial
+# number. That number means nothing, but two splits can single it out for good. The validation rows
+# choose whether the moving features are used as well.
 #
 # ## Building it
 #
@@ -115,8 +117,10 @@ print(f"on the next year: {rmse(price[~is_past], by_hand):.2f}")
 # call the result the row's *surprise*. (Its usual name is the nonconformity score.)
 #
 # $$
-# \text{surprise} = \frac{|y - \hat y|}{\text{spread}} , \qquad
-# \text{interval} = \hat y \pm q \times \text{spread} .
+# \begin{aligned}
+# \text{surprise} &= \frac{|y - \hat y|}{\text{spread}} , \\
+# \text{interval} &= \hat y \pm q \times \text{spread} .
+# \end{aligned}
 # $$
 #
 # Here we know that the spread is in proportion to `size`. The first half of the fifth year gives
@@ -162,7 +166,7 @@ plt.legend()
 # follows the dots, with its interval around them. The other runs below.
 plt.show()
 
-model.explain(usual_house[::240]).round(2)
+model.explain(usual_house[::240]).set_axis(future["day"][::240]).round(2)
 
 # %% tags=["check"]
 assert rmse(price[~is_past], model.predict(future)) < 0.7 * untold_error
@@ -172,15 +176,20 @@ assert model.explain(usual_house[-1:])["(trend)"].iloc[0] > 0.25
 # The table has the Shapley values of [lesson 10](10_explaining_a_model.ipynb) for four days. The
 # trend is a term of its own, which is 0 on the last day of training.
 #
-# The library does not know how long a season is. So it tries each distance between two stretches of
-# time, and keeps the one at which the slopes agree best. The validation rows then decide whether
-# the line goes on wholly, by half, or not at all. They also decide whether the trees get the time.
+# The library does not know how long a season is. So it takes three steps. First it cuts the time
+# into 48 stretches, and finds the slopes between those that are 1 apart, then 2 apart, and so on.
+# At a whole season apart the slopes scatter least, and it keeps those. Second, if most of them
+# point one way, their median is the trend. The listing below does these two. Third, the validation
+# rows decide whether the line goes on wholly, by half, or not at all. They also decide whether the
+# trees get the time.
 
 # %%
 show_source(find_trend)
 
 # %% [markdown]
-# This is how far back each training row may look:
+# The next function says how many earlier rows each training row may see. `MOST_HIDDEN` is our
+# fifth. Multiples of the golden ratio spread the hidden shares evenly between 0 and that, with no
+# random numbers.
 
 # %%
 show_source(rows_seen)
@@ -201,7 +210,9 @@ show_source(Intervals.around)
 # to the end of 2012, and test on the next two and a half years.
 #
 # A forecast should always meet the simplest rival, which says that nothing will change. Ours gives
-# each city its mean of 2012.
+# each city its mean of 2012: `groupby(...).mean()` takes a mean for each city, and `map` looks each
+# row's city up in the result. Here `date` is a plain number of years, so an estimator cannot notice
+# by itself that it is the time.
 
 # %%
 cities, texan_price = load_texas()
@@ -236,7 +247,7 @@ plt.show()
 
 # %%
 lesson8 = load_lesson("cross_validation")
-losses = pd.DataFrame(forecasts).sub(y_later, axis=0) ** 2
+losses = (pd.DataFrame(forecasts) - y_later[:, None]) ** 2
 by_city = losses.groupby(later["city"].to_numpy()).mean()
 gaps = {}
 for name in forecasts:
@@ -276,16 +287,20 @@ for validation in ("random", "tail"):
 pd.DataFrame({"validation rows": expected, "later rows": found}).round(3)
 
 # %% tags=["check"]
-assert abs(found["tail"] - found["random"]) < 0.02
+assert (
+    0 < found["tail"] - found["random"] < 0.02 and abs(expected["random"] - found["random"]) < 0.01
+)
 assert expected["tail"] < found["tail"] - 0.05
 
 # %% [markdown]
-# Here the order buys nothing: the two log losses on later rows are within 0.02 of each other. These
-# flights have no trend, and their airlines and airports hardly change within a year.
+# Here the order buys nothing, and even loses a little on the later rows. These flights have no
+# trend, and their airlines and airports hardly change within a year.
 #
-# And the last rows promised far too much, because few flights were late in September. The last rows
-# are the right kind of test, but they are only one stretch of time. That is why the library widens
-# its intervals a little for rows in time order.
+# Look also at what each kind of validation promised. The last rows promised far too much, because
+# few flights were late in September. The random ones were nearly exact, since they mix all the
+# seasons, and the autumn was an average one. So the last rows guard against leaks and trends, but
+# they are only one stretch of time, and a noisy guide. That is why the library widens its intervals
+# a little for rows in time order.
 #
 # [The benchmarks](../docs/benchmarks.md#later-rows) measure each of these ideas on more tables.
 #
@@ -299,7 +314,8 @@ assert expected["tail"] < found["tail"] - 0.05
 # ## Exercises
 #
 # **Exercise 1.** Take the first 180 days of a price that has only a season, $\sin(2 \pi d / 730)$.
-# What slope does a least-squares line have? What would it predict for day 550?
+# Fit the straight line with the least squared loss, which NumPy's `Polynomial.fit` finds. What
+# slope has it? What would it predict for day 550?
 
 # %% tags=["answer"]
 days = np.arange(180)

@@ -249,8 +249,8 @@ def measure_gradient(loss, array, step=1e-5):
 # %% [markdown]
 # For a harder test than one row, we draw five rows and all the parameters at random. We also give
 # the same parameters to an MLP from `nn`, the library's package for networks. The list `[3, 4, 1]`
-# asks for 3 inputs, 4 hidden neurons and 1 output. Each of its parameters has a `value`, and a
-# `grad` that the backward pass fills in.
+# asks for 3 inputs, 4 hidden neurons and 1 output. Each of its parameters is an `nn.Parameter`,
+# which has a `value`, and a `grad` that the backward pass fills in.
 
 # %%
 rng = np.random.default_rng(0)
@@ -322,8 +322,8 @@ show_source(nn.Dense.forward, nn.Sequential.forward)
 # We predict late flights from the 14 numeric columns, training on every other row and validating on
 # the rest, as a shuffled test. Networks need inputs of similar size, so from each column we
 # subtract its mean, and divide by its *standard deviation*, which measures how far its values
-# typically lie from that mean. A missing value becomes 0, which is now the mean, and we cut off
-# extreme values at ±5.
+# typically lie from that mean. This is called *standardising*. A missing value becomes 0, which is
+# now the mean, and we cut off extreme values at ±5.
 
 # %%
 X, late, _ = load_flights(40_000)
@@ -431,22 +431,22 @@ def record(array, rules):
 
 
 def matmul(x, W):
-    return record(x.array @ W.array, {x: lambda d: d @ W.array.T, W: lambda d: x.array.T @ d})
+    return record(x.array @ W.array, [(x, lambda d: d @ W.array.T), (W, lambda d: x.array.T @ d)])
 
 
 def add_bias(x, b):
-    return record(x.array + b.array, {x: lambda d: d, b: lambda d: d.sum(axis=0)})
+    return record(x.array + b.array, [(x, lambda d: d), (b, lambda d: d.sum(axis=0))])
 
 
 def relu(z):
-    return record(np.maximum(z.array, 0), {z: lambda d: d * (z.array > 0)})
+    return record(np.maximum(z.array, 0), [(z, lambda d: d * (z.array > 0))])
 
 
 def go_backward(out, d_out):
     out.grad = d_out
     while tape:
         result, rules = tape.pop()
-        for value, rule in rules.items():
+        for value, rule in rules:
             value.grad = value.grad + rule(result.grad)  # add up the paths
 
 

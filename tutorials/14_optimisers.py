@@ -198,8 +198,9 @@ def train_epoch(network, loss, x, y, optimiser, batch_size, rng):
 
 # %% [markdown]
 # To compare all this with the library, we train two copies of a network on the same random rows,
-# one with our loop and optimiser and one with the library's. After three epochs, their outputs
-# differ only by rounding.
+# one with our loop and optimiser and one with the library's. (`nn.Batch` only bundles the inputs
+# and the targets, and `nn.MeanLoss` is explained below.) After three epochs, their outputs differ
+# only by rounding.
 
 # %%
 rng = np.random.default_rng(0)
@@ -353,7 +354,8 @@ assert abs(faster.min() - with_momentum.min()) < 0.004
 
 # %% [markdown]
 # The build `training`, in assignment 3 of [the course](../docs/course.md), goes with this lesson.
-# It has an Adam for tables, and a loop of your own.
+# It has a loop of your own, and an Adam for parameters of which each batch uses only a few lines.
+# Lesson 16 shows where those arise.
 #
 # ## Further reading
 #

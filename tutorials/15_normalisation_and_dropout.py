@@ -159,9 +159,11 @@ assert np.allclose(d_column, d_library) and np.allclose(d_column, [2, -2, 0, 0],
 show_source(nn.BatchNorm.forward)
 
 # %% [markdown]
-# With an `rng`, it takes the batch's own mean and variance, and moves its running averages towards
-# them. Without one, it uses those averages. The backward pass is a task of the course. `nn.MLP`
-# adds batch norm before each ReLU and dropout after it, if you ask.
+# In training, it takes the batch's own mean and variance, and moves its running averages towards
+# them. Its `momentum` is the share of the way that they move, unlike the $\mu$ of lesson 14, which
+# is the share that stays. The running variance divides by $n - 1$, as in lesson 8. When predicting,
+# it uses those averages. The backward pass is a task of the course. `nn.MLP` adds batch norm before
+# each ReLU and dropout after it, if you ask.
 #
 # ## On real data
 #
@@ -251,13 +253,14 @@ assert ends["batch norm"] > ends["neither"] > 0.53 and ends["dropout"] < 0.515
 # ## Exercises
 
 # %% [markdown]
-# **Exercise 1.** In training, batch norm gets a batch of a single row. What comes out? And from
-# layer norm?
+# **Exercise 1.** In training, batch norm gets a batch of a single row. By the formulas, what comes
+# out? And from layer norm?
 
 # %% [markdown] tags=["answer"]
 # Each column's mean is that row's own value, so every $\hat x$ is 0. The output is the bias
 # $\beta$, whatever the input, and no gradient flows back. Layer norm looks along the row, and is
-# not troubled. So batch norm needs batches of a fair size.
+# not troubled. So batch norm needs batches of a fair size, and for a single row the library's falls
+# back on its running averages.
 
 # %% [markdown]
 # **Exercise 2.** On paper, batch norm's gradients $(2, -2, 0, 0)$ add up to zero. Show that they

@@ -272,22 +272,23 @@ assert 0.499 < fm_loss < 0.51 and our_loss < 0.001
 # such a belief too.) The usual name for this penalty is *L2 regularisation*.
 #
 # To see what it does, take the simplest case. An id has a single weight $w$, and $n$ rows whose
-# targets $y_1, \dots, y_n$ have the mean $\bar y$. We minimise
+# targets $y_1, \dots, y_n$ add up to $T$. We minimise
 #
 # $$
 # \sum_{r=1}^n \tfrac12 (w - y_r)^2 + \tfrac12 \lambda w^2 .
 # $$
 #
-# The derivative is $nw - n \bar y + \lambda w$. Setting it to zero gives
+# The derivative is $nw - T + \lambda w$. Setting it to zero gives
 #
 # $$
-# w = \frac{n}{n + \lambda} \, \bar y .
+# w = \frac{T}{n + \lambda} = \frac{n}{n + \lambda} \cdot \frac{T}{n} .
 # $$
 #
-# This is the shrinking of [lesson 7](07_categories_and_leakage.ipynb): it is as if $\lambda$ extra
-# rows had voted for zero. With $\lambda = 300$, an aircraft with 3 rows keeps about 1% of its mean,
-# and an airline with 2,700 rows keeps 90%. One penalty treats both sensibly, because the rows' pull
-# grows with their number and the penalty does not.
+# This is the shrinking of [lesson 7](07_categories_and_leakage.ipynb), with $\lambda$ for its $m$
+# and a prior of 0. It is as if $\lambda$ extra rows had voted for zero. With $\lambda = 300$, an
+# aircraft with 3 rows keeps about 1% of its mean, and an airline with 2,700 rows keeps 90%. One
+# penalty treats both sensibly, because the rows' pull grows with their number and the penalty does
+# not.
 #
 # In training, the penalty adds $\lambda v$ to the gradient of $v$. But a step touches only the ids
 # of its batch. So each time that an id with $n$ rows is looked up, it pays $1/n$ of its penalty,
@@ -296,7 +297,9 @@ assert 0.499 < fm_loss < 0.51 and our_loss < 0.001
 # ## The library's code
 #
 # CatNN needs no class of its own. It is an `nn.FM` with a second term, in which `Flatten` does our
-# `reshape`. The backward pass loops over the terms, and adds up their gradients as we did.
+# `reshape`. `pairs` is the pair term of lesson 16. Pass over `dropout` and `batch_norm`, which are
+# from lesson 15, and are off by default. The backward pass loops over the terms, and adds up their
+# gradients as we did.
 
 # %%
 show_source(deep, catnn, nn.FM.backward)
@@ -445,8 +448,8 @@ assert gaps["FM"][0] < -2 * gaps["FM"][1] and gaps["linear"][0] > -2 * gaps["lin
 # some users are generous and some films are good. The linear model knows as much, and does about as
 # well. Only the FM can learn *who likes what*, and it is ahead by about three standard errors.
 #
-# The lead is real, and it is small. Most of a rating is noise, so in this field a hundredth of a
-# star is a good result. [Lesson 22](22_gbcent.ipynb) gains some more.
+# The lead is real, and it is small. Most of a rating is noise, so even 0.006 of a star counts.
+# [Lesson 22](22_gbcent.ipynb) gains some more.
 #
 # ## Summary
 #
@@ -490,9 +493,10 @@ assert sum(parameter.value.size for parameter in large.parameters().values()) ==
 # was looked up. What would $w$ be in the simplest case above?
 
 # %% [markdown] tags=["answer"]
-# The penalty would be paid $n$ times, so the derivative would be $nw - n \bar y + n \lambda w$,
-# which is zero at $w = \bar y / (1 + \lambda)$. The $n$ has cancelled. An airline with thousands of
-# rows would be shrunk just as much as an aircraft with one, which defeats the purpose.
+# The penalty would be paid $n$ times, so the derivative would be $nw - T + n \lambda w$, which is
+# zero at the mean $T / n$ over $1 + \lambda$. The shrinking no longer depends on $n$. An airline
+# with thousands of rows would be shrunk just as much as an aircraft with one, which defeats the
+# purpose.
 
 # %% [markdown]
 # **Exercise 4.** To an embedding, bin 7 is no nearer to bin 8 than to bin 30. What does that mean

@@ -388,8 +388,8 @@ assert np.isfinite(log_softmax(1000 * teacher_scores)).all()
 # $T^2$? The cross-entropy's derivative with respect to the softmax's input, $z_k / T$, is
 # $b_k - a_k$. The chain rule multiplies that by $1 / T$ on the way to $z_k$. Moreover, a high
 # temperature brings both $a$ and $b$ near to equal shares, so that their difference also shrinks,
-# roughly as $1 / T$. The factor $T^2$ undoes both effects. We can then change the temperature
-# without changing the size of the gradient much, which is
+# roughly as $1 / T$. The factor $T^2$ undoes both effects. So the temperature hardly changes the
+# size of the gradient. That gradient is
 #
 # $$\frac{\partial \ell}{\partial z_k} = T \, (b_k - a_k) .$$
 #

@@ -118,9 +118,10 @@ assert (paper_vectors @ [1, 2]).tolist() == [-1, 1, 0, 2, 4]
 # \big\lVert \mathcal N(x^i[\mathbb I^{\mathbb T}]) - G^i \big\rVert^2 .
 # $$
 #
-# Here the bars come as a pair and mean a vector's length: square its entries and add them, to get
-# $\lVert \cdot \rVert^2$. Each entry is thus a squared loss of its own, and the gradient for a
-# row's guess is the guess minus $G^i$, times the row's share $1 / n$ of the mean.
+# Here $\lVert \cdot \rVert$ is a vector's length, and not the concatenation from above: square its
+# entries and add them, to get $\lVert \cdot \rVert^2$. Each entry is thus a squared loss of its
+# own, and the gradient for a row's guess is the guess minus $G^i$, times the row's share $1 / n$ of
+# the mean.
 #
 # The guess then takes the place of $G$ under the read-out (Eq. 11). Adding up all $k$ groups gives
 # the network that the paper calls *GBDT2NN*, for "GBDT to neural network" (Eq. 12):
@@ -459,7 +460,7 @@ assert abs(aucs["without ramps"] - aucs["teacher"]) < 0.015
 # predictions with the true delays, differs far less. Part of what a plain student misses is fine
 # detail that did not help the teacher on new flights either.
 #
-# Nor have we made a better model. A student that sees only its teacher has no news about the world.
+# We have not made a better model. A student that sees only its teacher has no news about the world.
 # What we have gained is a model with gradients, and [lesson 20](20_deepgbm.ipynb) trains it on the
 # true targets too.
 #

@@ -290,7 +290,7 @@ assert teacher_auc - 0.015 < curve[-1] < teacher_auc
 # The model climbs quickly, and levels off a little below its teacher. It has come close, but it has
 # not passed it, although CatNN knows the airline and the airports and this teacher does not. The
 # student's imitation is imperfect, as in lesson 19, and this one has no ramps. What CatNN adds
-# makes up for only a part of that loss, as exercise 3 shows.
+# makes up for only a part of that shortfall, as exercise 3 shows.
 #
 # ### Rows that we make up
 #
@@ -314,7 +314,9 @@ def made_up(x, n_rows, rng):
 # %% [markdown]
 # The gain is easiest to see when real rows are few. We give a fresh student only 500 of them, and
 # train it on Eq. 10 alone. Another gets the same number of steps, on rows made up from those 500.
-# On the test rows, we then measure the share of the trees' variance that each has missed.
+# On the test rows, we then measure the share of the trees' variance that each has missed. That is 1
+# minus the fidelity of lesson 19, after the imitation has been shifted and stretched to fit as well
+# as it can. `np.corrcoef` gives the correlation, whose square is that fidelity.
 
 
 # %%
@@ -371,7 +373,7 @@ show_source(fit_deepgbm)
 # `DeepGBMClassifier` reads a table and calls `fit_deepgbm`. Its method `paper` gives the settings
 # that the authors used on one of their data sets, and its defaults are the library's own. We train
 # both on all the columns. `eval_set` names the validation rows, for which we now use our former
-# test rows. They decide when the defaults stop.
+# test rows. They decide when the defaults stop, which flatters those a little.
 
 # %%
 train = (X[::2], y_train)
@@ -405,7 +407,7 @@ assert published_curve.iloc[-1] < published_curve.max() - 0.01
 # teacher, ramps, and the prior on ids, and they do clearly better.
 #
 # Again the student ends close to its teacher. Passing it happens on some tables, but is no sure
-# thing, as the [results page](../docs/deepgbm-results.md) shows. The lasting gain is another: the
+# thing, as the [results page](../docs/deepgbm-results.md) shows. The real gain lies elsewhere: the
 # student can go on learning.
 #
 # ### What is the teacher worth?
@@ -415,9 +417,10 @@ assert published_curve.iloc[-1] < published_curve.max() - 0.01
 # So we take 1,000 houses with 33 numbers each, and predict the logarithm of the price. On so few
 # rows a network easily learns the wrong things.
 #
-# The teacher helps its student in two ways, and we can turn each off. `beta=0` ends the imitation,
-# and `n_ramps=0` withholds the ramps at its thresholds. With both off, a plain network is left. We
-# fit each with five seeds.
+# The teacher helps its student in two main ways, and we can turn each off. `beta=0` ends the
+# imitation, and `n_ramps=0` withholds the ramps at its thresholds. With both off, the trees only
+# choose the inputs and start the read-out, and we call that a plain network. We fit each with five
+# seeds.
 
 # %%
 houses, price = load_houses(all_columns=True)
@@ -459,15 +462,13 @@ assert abs(gaps["the teacher"][0]) < 0.004 and abs(gaps["ramps only"][0]) < 0.00
 # imitation adds is within the noise.
 #
 # And once more the student only ties with its teacher. Distillation does not beat the trees. It
-# gives us a network that is as good as they are, which we could not have had without them.
+# gives us a network that is as good as they are, which our plain network was not.
 #
 # ### Where is accuracy lost?
 #
-# `stages_` measures each step of the pipeline on the validation rows. Its `fidelity` is a little
-# more forgiving than ours in lesson 19. It first shifts and stretches the imitation to fit the
-# trees' output as well as it can, so a constant shift or factor counts as no error. (Statisticians
-# call this the squared correlation.) The read-out's bias $r_0$ and the weight $w_1$ can make up for
-# those.
+# `stages_` measures each step of the pipeline on the validation rows. Its `fidelity` is the squared
+# correlation again, so a constant shift or factor counts as no error. The read-out's bias $r_0$ and
+# the weight $w_1$ can make up for those.
 
 # %%
 print(defaults.stages_.round(3).to_string(na_rep="-"))

@@ -77,11 +77,13 @@ from tinygbm_lab.lessons import load_lesson, show_source
 #
 # The same holds for $w_{t-1}$, so we can put the formula into itself:
 #
-# $$w_t = (1 - \eta)^2\, w_{t-2} + \eta (1 - \eta)\, y_{t-1} + \eta\, y_t .$$
+# $$\begin{aligned} w_t = {}& (1 - \eta)^2\, w_{t-2} \\
+# &+ \eta (1 - \eta)\, y_{t-1} + \eta\, y_t . \end{aligned}$$
 #
 # Going on like this, back to the start $w_0$, gives
 #
-# $$w_t = (1 - \eta)^t\, w_0 + \eta \sum_{s=1}^t (1 - \eta)^{t-s}\, y_s .$$
+# $$\begin{aligned} w_t = {}& (1 - \eta)^t\, w_0 \\
+# &+ \eta \sum_{s=1}^t (1 - \eta)^{t-s}\, y_s . \end{aligned}$$
 #
 # So the model is an average that forgets. A batch counts $1 - \eta$ times as much as the one after
 # it, and the last $1 / \eta$ batches or so make up most of the average. We met such a running
@@ -193,19 +195,19 @@ show_source(update)
 
 # %% [markdown]
 # `MeanLoss` of the network is Eq. 15. With the paper's settings, `train_online` runs lesson 14's
-# loop on it for one pass, and that is all. Our defaults add several things.
+# loop on it for one pass. Around that stand four more things, of which the middle two are our own
+# additions.
 #
-# - New ids get new lines in the embedding table, so that a new aircraft can be learnt.
-# - A fixed $\eta$ would let ten rows move the model as far as a thousand. But a mean of $E$ old
-#   rows, its *evidence*, takes in $n$ new ones with $\eta = n / (E + n)$, which you can check by
-#   writing out the mean of them all. `train_averaged` trains a copy of the weights hard, the
-#   *scout* (elsewhere, fast weights), and moves the network that share of the way to it. If the
-#   scout keeps predicting new rows better, the world has changed, and $E$ is made smaller.
-# - Not every change lasts. So after the batch, the weights go part of the way back:
-#   $w_t = (1 - \eta)\, w_{t-1} + \eta\, w_{\text{trained}}$. That is our running average again,
-#   with the weights that suit this batch in the place of its mean. The parameter `update_share` is
-#   this $\eta$. By default the stream chooses it: the model looks at which share would have
-#   predicted the latest batches best.
+# - New ids get new lines in the embedding table, so that a new product can be learnt.
+# - A fixed $\eta$ would let ten rows move the model as far as a thousand. But when a mean of $E$
+#   old rows takes in $n$ new ones, it moves $n / (E + n)$ of the way to their mean. We call $E$ the
+#   model's *evidence*. So `train_averaged` trains a copy of the network on the new rows, and moves
+#   the network that share of the way to the copy. The copy is called the *scout*, or elsewhere the
+#   fast weights. If it keeps predicting new rows better than the network, the world has changed,
+#   and $E$ is made smaller.
+# - Not every change lasts. So after the batch, only a share of the whole change is kept, and the
+#   rest is undone. The parameter `update_share` sets it. By default the stream chooses: the model
+#   looks at which share would have predicted the latest batches best.
 # - `add_to_statistics` adds the rows to each category's mean target, which the students read. It
 #   comes after the training. If it came first, the network would learn from means that hold each
 #   row's own target, which is the leak of [lesson 7](07_categories_and_leakage.ipynb).
@@ -234,7 +236,7 @@ is_kept = (X["store_id"].isin(busiest) & (X["day"] < 26 * 7)).to_numpy()
 numbers = ["day", "hour", "quantity", "last_shelf_price"]
 ids = ["store_id", "product_id", "manufacturer_id", "product_category"]
 lines = X.loc[is_kept, numbers + ids].assign(on_offer=on_offer[is_kept])
-X = lines.drop_duplicates()  # an update would take equal lines for one that was sent twice
+X = lines.drop_duplicates()  # `partial_fit` would skip a row that is the same as an earlier one
 on_offer = X.pop("on_offer").to_numpy()
 
 week = X["day"].to_numpy() // 7
@@ -253,6 +255,9 @@ model = DeepGBMClassifier(time="day", teacher=new_trees()).fit(X[week < 13], on_
 # new trees every week, on the last four weeks or on all the weeks so far. We give that recipe the
 # two methods of an online model, so that our loop can run it. Unlike a real online model, it has to
 # keep the old rows.
+#
+# There is one more rival. The library's GBDT has a `partial_fit` of its own. It cannot move a
+# split, but it updates the leaves' values, and each product's mean.
 
 
 # %%
@@ -306,8 +311,8 @@ along_the_stream = {name: np.concatenate(weekly) for name, weekly in chances.ite
 moving.stream(week[later], on_offer[later], along_the_stream, kinds).show()
 
 # %% [markdown]
-# Now the totals. The rows of one week share that week's offers, so for the standard error we count
-# the 13 weeks, and ask for three standard errors.
+# Now the totals. The rows of one week share that week's offers, so we take one difference for each
+# week. With only 13 of them, we believe a gap only at three standard errors.
 
 # %%
 lesson8 = load_lesson("cross_validation")
@@ -332,10 +337,10 @@ assert (margins[["teacher, updated", "refit on all weeks"]].abs() < 3).all()
 # It ties with trees that are fitted again on everything. But those must keep every row, and their
 # cost grows with every week, while an update costs the same for ever.
 #
-# And it ties with the teacher's own `partial_fit`. That cannot move a split, but it moves the
-# leaves' values and each product's mean, and on this small stream that is enough. On all 1.4
-# million rows, [the student is ahead of it](../docs/deepgbm-results.md#online-at-the-defaults). On
-# the flights, which hardly drift, [updates gain nothing](../README.md#the-demo).
+# And it ties with the teacher's own `partial_fit`, which is cheaper still. On this small stream,
+# new means and new leaf values are enough. On all 1.4 million rows,
+# [the student is ahead of it](../docs/deepgbm-results.md#online-at-the-defaults). On the flights,
+# which hardly drift, [updates gain nothing](../README.md#the-demo).
 #
 # ### Seeing drift
 #

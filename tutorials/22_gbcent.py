@@ -72,7 +72,7 @@ assert np.allclose(exact.explain(tiny)["tree: (all rows)"], 0)
 # ### CAT-E
 #
 # Each category $a$ has a *bias* $w_a$, one number that says how much higher than usual its ratings
-# are. (In lesson 3, $w$ was a leaf's weight.) It also has a learnt vector $Q_a$, its embedding. We
+# are. (Lesson 16 called it the id's weight.) It also has a learnt vector $Q_a$, its embedding. We
 # divide the fields into two *sides*: $U$ holds the row's categories that describe the user, and $I$
 # those that describe the *item*, which is the thing on offer. Each side adds up its vectors:
 #
@@ -103,7 +103,8 @@ assert np.allclose(exact.explain(tiny)["tree: (all rows)"], 0)
 # ### CAT-NT
 #
 # A category may also have a tree $T_a$, and $T_a(b)$ is the value of the leaf that the numbers $b$
-# reach in it, or 0 if there is no tree. (The letter $T$ has a new meaning here.) The prediction is
+# reach in it, or 0 if there is no tree. ($T$ is now a tree, and not lesson 7's sum of targets.) The
+# prediction is
 #
 # $$
 # \hat y = \text{CAT-E} + \sum_{i=0}^k T_{a_i}(b) .
@@ -368,7 +369,8 @@ assert errors["gbcent"] < min(errors["cat_e"], errors["cat_nt"])
 
 # %% [markdown]
 # The whole beats both its parts. And since a prediction is a sum, we can read it: `explain` returns
-# each term as a column. Let us plot what three users' own trees add to every film.
+# each term as a column. The bias of $a_0$, which all rows share, is there called the *baseline*.
+# Let us plot what three users' own trees add to every film.
 
 # %%
 figure, axes = plt.subplots(1, 3, figsize=(8, 2.8), sharey=True, layout="constrained")
@@ -394,9 +396,9 @@ for rule in users[:3].itertuples():
 # %% [markdown]
 # Each dot is a film, and the dashed line is the planted threshold. Every tree steps up at that
 # line. Where dots lie at two heights, the tree has also split on the year, which is noise for these
-# users. Nor did we plant the steps at other lengths. The steps at the line are far smaller than the
-# planted ones. Shrinkage halves them, and CAT-E has taken a share: it never sees a film's length,
-# but a film's vector can learn to stand for it.
+# users. Any step away from the dashed line is noise too. The steps at the line are real, but far
+# smaller than those that we planted. Shrinkage halves them, and CAT-E has taken a share: it never
+# sees a film's length, but a film's vector can learn to stand for it.
 #
 # ## On real data
 #
@@ -429,9 +431,9 @@ for name, rival in rivals.items():
 assert gaps["GB-CENT"][0] < -4 * gaps["GB-CENT"][1] and gaps["GBDT"][0] > 2 * gaps["GBDT"][1]
 
 # %% [markdown]
-# The trees add to CAT-E by many standard errors, and the whole is well ahead of the GBDT. That is
-# the slides' claim, on real ratings. The gain is a few thousandths of a star, since most users have
-# no strong taste in years.
+# The trees add to CAT-E by many standard errors, and the whole is well ahead of the GBDT. The
+# slides claim both of these things, and here they hold. The gain is a few thousandths of a star,
+# since most users have no strong taste in years.
 #
 # Some do. The figure has the six users whose trees matter most. Each faint dot is one of their
 # ratings, less all that the rest of the model predicts. The green line is their own tree. Pick a

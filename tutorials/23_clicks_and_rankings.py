@@ -70,8 +70,10 @@ assert recall_at_k(hidden, her_list, 3) == 0.5 and round(ndcg_at_k(hidden, her_l
 # weight $c$, its *confidence*:
 #
 # $$
-# L = \sum_{\text{clicked}} c \, (1 - s)^2 + \sum_{\text{not clicked}} s^2
-#   + \lambda \Big( \sum_u \lVert p_u \rVert^2 + \sum_i \lVert q_i \rVert^2 \Big) .
+# \begin{aligned}
+# L = {}& \sum_{\text{clicked}} c \, (1 - s)^2 + \sum_{\text{not clicked}} s^2 \\
+# &+ \lambda \Big( \sum_u \lVert p_u \rVert^2 + \sum_i \lVert q_i \rVert^2 \Big) .
+# \end{aligned}
 # $$
 #
 # The last term is the prior on ids of lesson 17, which keeps the vectors' entries small. And a
@@ -90,15 +92,20 @@ assert recall_at_k(hidden, her_list, 3) == 0.5 and round(ndcg_at_k(hidden, her_l
 # entries of the vectors:
 #
 # $$
-# s^2 = \Big( \sum_a p_{ua} q_{ia} \Big) \Big( \sum_b p_{ub} q_{ib} \Big)
-#     = \sum_{a, b} (p_{ua} p_{ub}) (q_{ia} q_{ib}) .
+# \begin{aligned}
+# s^2 &= \Big( \sum_a p_{ua} q_{ia} \Big) \Big( \sum_b p_{ub} q_{ib} \Big) \\
+# &= \sum_{a, b} (p_{ua} p_{ub}) (q_{ia} q_{ib}) .
+# \end{aligned}
 # $$
 #
 # One bracket knows only the user, and the other only the item. So the sum over all users and all
 # items falls into two separate sums:
 #
 # $$
-# \sum_{u, i} s^2 = \sum_{a, b} \Big( \sum_u p_{ua} p_{ub} \Big) \Big( \sum_i q_{ia} q_{ib} \Big) .
+# \begin{aligned}
+# \sum_{u, i} s^2 = \sum_{a, b} & \Big( \sum_u p_{ua} p_{ub} \Big) \\
+# & \times \Big( \sum_i q_{ia} q_{ib} \Big) .
+# \end{aligned}
 # $$
 #
 # Stack the users' vectors as the rows of a matrix $P$, and the items' as those of $Q$. The two
@@ -215,7 +222,10 @@ assert strong[gaps].mean() > weak[gaps].mean() + 0.1 and np.abs(strong[~same_clu
 # With a sum over the stranger's clicks, we want
 #
 # $$
-# Q^T Q \, p + \sum \big( (c - 1) \, s - c \big) \, q_i + \lambda p = 0 .
+# \begin{aligned}
+# Q^T Q \, p &+ \sum \big( (c - 1) \, s - c \big) \, q_i \\
+# &+ \lambda p = 0 .
+# \end{aligned}
 # $$
 #
 # Try a single factor again. The items have 1, 0 and 3, so $Q^T Q = 10$. Take $c = 4$ and
@@ -227,7 +237,10 @@ assert strong[gaps].mean() > weak[gaps].mean() + 0.1 and np.abs(strong[~same_clu
 # with $I$ for the identity matrix,
 #
 # $$
-# \Big( Q^T Q + (c - 1) \sum q_i q_i^T + \lambda I \Big) \, p = c \sum q_i .
+# \begin{aligned}
+# & \Big( Q^T Q + (c - 1) \sum q_i q_i^T + \lambda I \Big) \, p \\
+# & \qquad = c \sum q_i .
+# \end{aligned}
 # $$
 #
 # These are linear equations, of the form $A p = b$, and `np.linalg.solve(A, b)` finds their $p$.
@@ -277,11 +290,12 @@ show_source(fit_ranker)
 # name a column as the `time`, or say with `validation="tail"` that the rows are in time order.
 # Otherwise they have to be drawn at random.
 #
-# First, `weigh_side_columns` turns down any column that tells nothing, as its vectors would only
-# fit noise. The `judge` gives a model's NDCG on `valid`, and `choose_prior` keeps the best of four
-# values of $\lambda$. We come to `choose_pace` below. If there are numbers, such as a film's year,
-# `add_trees` grows CAT-NT's trees on them, and the judge says whether those help. Last, a refit
-# calls the function again with all the clicks, and the vectors go on learning from where they are.
+# A *side column* describes a user or an item, as a genre does. First, `weigh_side_columns` gives
+# less weight to any that tells little, as its vectors would only fit noise. The `judge` gives a
+# model's NDCG on `valid`, and `choose_prior` keeps the best of four values of $\lambda$. We come to
+# `choose_pace` below. If there are numbers, such as a film's year, `add_trees` grows CAT-NT's trees
+# on them, and the judge says whether those help. Last, a refit calls the function again with all
+# the clicks, and the vectors go on learning from where they are.
 #
 # ## On real data
 #
@@ -410,8 +424,10 @@ assert heat.corr(still_to_come) > 0.4 > 0 > popularity.corr(still_to_come)
 # yesterday has hardly any vector to multiply. So we also add a *bonus*, which is the same for all:
 #
 # $$
-# s = \left( \frac{\text{share of the heat}}{\text{share of the clicks}} \right)^g p_u \cdot q_i
-#   + w \sqrt{\frac{\text{heat}_i}{\text{mean heat of the ten hottest}}} .
+# \begin{aligned}
+# s = {}& \left( \frac{\text{share of the heat}}{\text{share of the clicks}} \right)^g p_u \cdot q_i \\
+# &+ w \sqrt{\frac{\text{heat}_i}{\text{mean of the ten hottest}}} .
+# \end{aligned}
 # $$
 #
 # Without the root, only the few hottest items would get a bonus to speak of. With $g = 0$ and

@@ -212,8 +212,10 @@ assert np.allclose(theirs.T, list(features.values()))
 # of lesson 3, taken for each class alone, the loss changes by about
 #
 # $$
-# \sum_k \Big( g_k \, t w_k + \tfrac12 h_k \, (t w_k)^2 \Big)
-# = t \sum_k w_k g_k + \tfrac12 t^2 \sum_k w_k^2 h_k .
+# \begin{aligned}
+# & \sum_k \Big( g_k \, t w_k + \tfrac12 h_k \, (t w_k)^2 \Big) \\
+# & = t \sum_k w_k g_k + \tfrac12 t^2 \sum_k w_k^2 h_k .
+# \end{aligned}
 # $$
 #
 # That is our usual parabola in one number, $t$. So the *blend* $g = \sum_k w_k g_k$ and

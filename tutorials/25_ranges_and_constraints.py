@@ -232,7 +232,7 @@ show_source(free_of_units)
 
 # %% [markdown]
 # A loss's `link` says what the score means: the prediction itself (`"identity"`), its logarithm
-# (`"log"`), or something else for classes. `sample` holds the training rows. There are three ways
+# (`"log"`), or something else for classes. `rows` holds the training rows. There are three ways
 # out:
 #
 # - Losses for classes, parabolas, and losses with `leaf_steps`, such as our pinball loss, need no

@@ -269,11 +269,12 @@ assert np.ptp(scores["usual"]) > max(abs(results["tanh"][0]), abs(results["like 
 
 # %% [markdown]
 # Each grey dot is one seed's difference. The square is their mean, and its bar reaches three
-# standard errors to each side. The bar for the weather lies clear of zero, so that loss is real. In
-# our run both ideas lose about 0.002, and their bars end near zero, so on another machine they may
-# fall on either side of our rule. Neither has helped, and each moves the score by less than a
-# change of seed can. The bars also show how large a gain could still be hiding. This is a result
-# too, and one that a single fit could not have given.
+# standard errors to each side. The bar for the weather lies clear of zero, so that loss is real.
+# Neither of our two ideas has helped: in our run, both lose about 0.002. That is less than the
+# scores differ from seed to seed, so a single fit could not have shown it. Pairing can. For tanh,
+# the loss passes our rule of three standard errors, so it is small but real. For the cards it is a
+# tie, and the end of the bar says how large a gain could still be hiding. On another machine,
+# either may fall on the other side of the rule.
 #
 # ### What the standard error leaves out
 #

@@ -5,7 +5,7 @@
 # hands you a table. Which do you use?
 #
 # The earlier lessons showed each idea on a table that suits it, and we chose those tables for that
-# very reason. Here all the models meet on all the tables.
+# very reason. Here four models meet on four tables.
 #
 # **This lesson assumes** the standard errors of [lesson 8](08_cross_validation.ipynb), and that you
 # know what [DeepGBM](20_deepgbm.ipynb) and [GB-CENT](22_gbcent.ipynb) are.
@@ -42,9 +42,9 @@ from tinygbm_lab.models import make_model
 # trees again is hard to beat. If you cannot, update. A GBDT can move its leaves and its categories'
 # means. DeepGBM can move everything, and needs no old rows.
 #
-# **Must a person follow each prediction?** Shapley values explain any of these models after the
-# event. But a linear model, a small tree and GB-CENT are sums of a few parts, which can be read as
-# they are.
+# **Must a person follow each prediction?** The Shapley values of lesson 10 explain any of these
+# models after the event. But a linear model, a small tree and GB-CENT are sums of a few parts,
+# which can be read as they are.
 #
 # ## Building it
 #
@@ -56,9 +56,10 @@ from tinygbm_lab.models import make_model
 # 4. Subtract the losses row by row, and give the standard error.
 #
 # Each of our four tables comes with its number of training rows, and with what the models may be
-# told. The flights and the Texan prices are in time order, so their last rows test. To have one
-# measure for all, we use the squared error, also for the flights' 0 or 1. (For chances, that is
-# called the *Brier score*.)
+# told. The flights and the Texan prices are in time order, so their last rows test, and
+# `validation` or `time` tells the models so (lesson 11). We name no sides for GB-CENT, so it pairs
+# all the fields, as an FM does. To have one measure for all, we use the squared error, also for the
+# flights' 0 or 1. (For chances, that is called the *Brier score*.)
 
 # %%
 flights, late, _ = load_flights(20_000)
@@ -148,7 +149,7 @@ assert (excess["linear"][["flights", "films"]] < 2).all()
 # side. The bars count only the luck of the test rows, for one seed. In the two tables in time
 # order, neighbouring rows are alike, so there they are too short.
 #
-# - **The GBDT** is the best, or close to it, on every table.
+# - **The GBDT** is never worse than second. It is within 2% of the best, except on the houses.
 # - **DeepGBM** stays near it, at several times the cost. It is ahead on the houses, at the edge of
 #   the noise, and behind in Texas. On a table that stands still, that is little reason to use it.
 # - **GB-CENT** is the best on the films, and the worst on the other three. It is a specialist.
@@ -159,15 +160,17 @@ assert (excess["linear"][["flights", "films"]] < 2).all()
 #
 # - **Embeddings beat trees** on film ratings, and lost to them on the flights
 #   ([lesson 17](17_catnn.ipynb)).
-# - **A network that learns from trees** beat a plain network on the houses. It came level with the
-#   trees themselves, and did not clearly pass them ([lesson 20](20_deepgbm.ipynb)).
-# - **Updating that network** on groceries beat frozen trees, and trees of the last month. It tied
-#   with trees that were fitted again on all the rows, for far less work
+# - **A network that learns from trees** beat a plain network on the houses. It was level with the
+#   trees on their 33 numbers, and above it is just ahead of them on all 73 columns
+#   ([lesson 20](20_deepgbm.ipynb)).
+# - **DeepGBM, updated weekly** on groceries, beat frozen trees, and trees that were fitted again on
+#   the last four weeks. It tied with trees that were fitted again on all the rows, for far less
+#   work. But it also tied with the GBDT's own, still cheaper update
 #   ([lesson 21](21_learning_online.ipynb)).
-# - **A tree for each category** added to the embeddings on film ratings, and trailed a GBDT on the
-#   flights ([lesson 22](22_gbcent.ipynb)).
-# - **Taking a trend off the target** paid on Texan prices, and did nothing for the flights
-#   ([lesson 11](11_later_rows.ipynb)).
+# - **A tree for each category** improved on the embeddings alone, for film ratings. It trailed a
+#   GBDT on the flights ([lesson 22](22_gbcent.ipynb)).
+# - **Taking a trend off the target** paid on Texan prices. The flights have none, and gained
+#   nothing from their order in time ([lesson 11](11_later_rows.ipynb)).
 #
 # No model wins everywhere, and most leads are a few per cent. A leak, a wrong split or a missing
 # feature will cost you more than the choice of model. [The benchmarks](../docs/benchmarks.md)
@@ -197,8 +200,8 @@ assert (excess["linear"][["flights", "films"]] < 2).all()
 #
 # - Start with boosted trees, beside a simple model.
 # - Where users meet items, try embeddings, and GB-CENT to add the numbers.
-# - Where rows drift, keep learning. DeepGBM is for when fitting again costs too much, or old rows
-#   cannot be kept.
+# - Where rows drift, keep learning. If fitting again costs too much, update the GBDT, and on a
+#   large stream try DeepGBM beside it.
 # - Let held-out rows decide, split as in real use, and count a small lead as a tie.
 #
 # ## Exercises

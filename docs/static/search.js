@@ -21,12 +21,14 @@ for (const section of SECTIONS) {
   section.allStems = [spaced(section.page), section.headingStems, ...section.passageStems].join("");
 }
 
+const defines = (section, phrase) => section.defines.some((term) => spaced(term) === phrase);
+
 function score(section, phrase, words) {
   if (!words.every((word) => section.allStems.includes(word))) return 0;
   const inHeading = words.filter((word) => section.headingStems.includes(word)).length / words.length;
   let points = 1 + 6 * inHeading + Math.min(count(section.allStems, phrase), 4);
   if (section.headingStems.includes(phrase)) points += 3;
-  if (section.defines.some((term) => spaced(term) === phrase)) points += 12;
+  if (defines(section, phrase)) points += 12;
   // These mention everything, and teach nothing.
   const isList = /^(Exercises|Summary|Further reading|Glossary)$/.test(section.heading);
   const isReference = /^(docs\/api|CHANGELOG)/.test(section.url);
@@ -60,7 +62,9 @@ function search(query) {
   const phrase = spaced(query);
   const telling = stems(query).filter((word) => !FILLERS.has(word));
   const words = (telling.length ? telling : stems(query)).map((word) => ` ${word} `);
-  const found = SECTIONS.map((section) => ({ section, points: score(section, phrase, words) }))
+  const firstTaught = SECTIONS.find((section) => section.url.startsWith("tutorials/") && defines(section, phrase));
+  const found = SECTIONS
+    .map((section) => ({ section, points: score(section, phrase, words) + (section === firstTaught ? 10 : 0) }))
     .filter(({ points }) => points > 0)
     .sort((a, b) => b.points - a.points);
 

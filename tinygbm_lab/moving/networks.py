@@ -71,7 +71,9 @@ def both_passes(parameters: Mapping[str, Floats], x: Floats, y: float) -> dict[s
     arrays["d_a"] = second.backward(arrays["d_out"], second_cache)
     arrays["d_z"] = relu.backward(arrays["d_a"], relu_cache)
     first.backward(arrays["d_z"], first_cache)
-    return arrays | {f"d_{name}": parameter.grad for name, parameter in own.items()}
+    for name, parameter in own.items():
+        arrays[f"d_{name}"] = parameter.grad
+    return arrays
 
 
 def _network(title: str, known: Mapping[str, Floats], prefix: str, colour: str) -> Panel:
@@ -135,7 +137,7 @@ def tree_and_student(tree: Any, flights: Floats) -> MovingFigure:
     q = np.zeros(leaves.max() + 1)
     q[leaves] = tree.predict(flights)
     all_steps = [0, 3, 10, 30, 100, 300, 1000, 3000]
-    humidity = 86
+    humidity = 94
 
     def standardised(rows: Floats) -> Floats:
         return (rows - flights.mean(axis=0)) / flights.std(axis=0)

@@ -9,14 +9,14 @@ import pandas as pd
 
 from tinygbm.runtime import Floats, Ints
 from tinygbm.tabular import log_loss
-from tinygbm_lab.moving.drawing import BLUE, BOTTOM, FAINT, GREEN, GREY, INK, ORANGE, Plot, bars
+from tinygbm_lab.moving.drawing import BLUE, FAINT, GREEN, GREY, INK, ORANGE, TOP, Plot, bars
 from tinygbm_lab.moving.figure import Frame, MovingFigure, Slider
 
 
 def cut_off(y: Ints, chances: Floats) -> MovingFigure:
     """Flag the rows whose chance is at least the cut-off."""
     cuts = np.arange(31) / 100
-    is_flagged = chances >= np.append(cuts, np.inf)[:, None]  # (cuts, rows)
+    is_flagged = chances >= cuts[:, None]  # (cuts, rows)
     recalls = is_flagged[:, y == 1].mean(axis=1)
     false_alarms = is_flagged[:, y == 0].mean(axis=1)
     shares = {"class 0": -np.diff(false_alarms), "class 1": -np.diff(recalls)}  # of each bin
@@ -26,14 +26,14 @@ def cut_off(y: Ints, chances: Floats) -> MovingFigure:
         heights = [0, *shares["class 0"], *shares["class 1"]]
         spread = Plot("Where each class's rows lie", "predicted chance", cuts, "share", heights)
         for name, share in shares.items():
-            spread.line(np.repeat(cuts, 2)[1:], np.repeat(share, 2)[:-1], colours[name])
+            spread.line(np.repeat(cuts, 2)[1:-1], np.repeat(share, 2), colours[name])
         spread.key(colours)
         spread.upright(cut)
 
         place = cuts.tolist().index(cut)
         roc = Plot("The ROC curve", "false positive rate", [0, 1], "recall", [0, 1])
         roc.line([0, 1], [0, 1], FAINT, dashed=True)
-        roc.line(false_alarms, recalls, GREEN)
+        roc.line([*false_alarms, 0], [*recalls, 0], GREEN)
         roc.dots([false_alarms[place]], [recalls[place]], INK, size=11)
 
         n_flagged = is_flagged[place].sum()
@@ -117,13 +117,14 @@ def users_tree(model: Any, ratings: pd.DataFrame, stars: Floats, users: list[str
         by_five_years = left_over.groupby(theirs["year"] // 5 * 5 + 2).mean()
         film = theirs.iloc[places.index(place) * (len(theirs) - 1) // (len(places) - 1)]
 
-        tree = Plot("The user's own tree", "the film's year", years, "stars left over", [-1.5, 1.5])
-        is_shown = left_over.abs() < 1.5
+        tree = Plot("The user's own tree", "the film's year", years, "stars left over", [-1, 1])
+        is_shown = left_over.abs() < 1
         tree.dots(theirs["year"][is_shown], left_over[is_shown], FAINT, size=3)
-        tree.dots(by_five_years.index, by_five_years, ORANGE, size=7)
+        means = by_five_years[by_five_years.abs() < 1]
+        tree.dots(means.index, means, ORANGE, size=7)
         tree.steps(theirs["year"].to_numpy(), theirs["tree: user"].to_numpy(), GREEN, width=3)
         tree.upright(film["year"])
-        tree.key({"mean of five years": ORANGE}, top=BOTTOM - 6)
+        tree.key({"mean of five years": ORANGE}, top=TOP - 10)
 
         terms = {
             "user's bias": film["bias: user"],

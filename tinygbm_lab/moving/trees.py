@@ -127,8 +127,8 @@ def trees_adding_up(x: Floats, y: Floats, x_label: str, y_label: str) -> MovingF
         errors.key({"validation rows": ORANGE, "training rows": GREY})
         caption = (
             f"RMSE {training[n_rounds]:.1f} on the training rows, and {validation[n_rounds]:.1f} "
-            f"on the validation rows. Theirs is least, {validation.min():.1f}, after round "
-            f"{validation.argmin()}."
+            f"on the validation rows. The best validation RMSE is {validation.min():.1f}, after "
+            f"round {validation.argmin()}."
         )
         return Frame([total, left, errors], caption)
 

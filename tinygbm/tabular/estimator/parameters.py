@@ -78,8 +78,8 @@ class SharedParameters(Parameters):
         "a whole number from 0 up",
         _is_seed,
         optional=True,
-        about="The seed of the random numbers. The same seed gives the same model, on any number "
-        "of threads. A NumPy `RandomState` or `Generator` is asked for one.",
+        about="The seed of the random numbers. The same seed gives the same model, for any "
+        "`n_jobs`. A NumPy `RandomState` or `Generator` is asked for one.",
     )
     n_jobs: int | None = option(
         None,
