@@ -1,3 +1,3 @@
 """The `tinygbm` command, with its example data, experiments and plots."""
 
-__all__: list[str] = []
+__all__ = ["moving"]

@@ -425,7 +425,7 @@ assert heat.corr(still_to_come) > 0.4 > 0 > popularity.corr(still_to_come)
 #
 # $$
 # \begin{aligned}
-# s = {}& \left( \frac{\text{share of the heat}}{\text{share of the clicks}} \right)^g p_u \cdot q_i \\
+# s = {}& \Big( \frac{\text{share of the heat}}{\text{share of the clicks}} \Big)^g p_u \cdot q_i \\
 # &+ w \sqrt{\frac{\text{heat}_i}{\text{mean of the ten hottest}}} .
 # \end{aligned}
 # $$
