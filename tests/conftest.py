@@ -19,6 +19,11 @@ settings.register_profile(
 settings.load_profile("seeded")
 
 
+def pytest_addoption(parser):
+    help_text = "also run the slowest lessons whole, and check their claims"
+    parser.addoption("--whole-lessons", action="store_true", help=help_text)
+
+
 def pytest_configure(config):
     if sys.platform == "darwin":  # on Apple's M4, some NumPy builds give this warning for no cause
         config.addinivalue_line("filterwarnings", "ignore:.* encountered in matmul:RuntimeWarning")

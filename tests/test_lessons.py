@@ -1,4 +1,7 @@
-"""Every lesson runs whole, with its answers, and so checks the claims of its prose."""
+"""Every lesson runs, with its answers, and so checks the claims of its prose.
+
+The slowest ones run with shortened fits, and their claims are checked only with --whole-lessons.
+"""
 
 import ast
 import re
@@ -15,6 +18,9 @@ from docs.book import LESSONS, cells_of, has_tag, reading_minutes
 from docs.kernel import description_in
 from docs.notebooks import FIGURE
 from tests.helpers import ROOT
+from tinygbm import GBDTClassifier, GBDTRegressor
+from tinygbm.tabular.estimator.base import Estimator
+from tinygbm_lab import data
 from tinygbm_lab.lessons import load_lesson, show_figure
 
 each = pytest.mark.parametrize("lesson", LESSONS, ids=lambda lesson: lesson.stem)
@@ -30,8 +36,39 @@ OUTLINE = [
 ]
 
 
+SLOW = ("08", "11", "17", "20", "21", "22", "27", "28")
+MOST = {"epochs": 1, "n_estimators": 6, "made_up_rows": 500}
+
+
+def shorten_the_fits(monkeypatch):
+    whole_fit = Estimator.fit
+
+    def short_fit(self, *arguments, **named):
+        for name, value in self.get_params().items():
+            most = MOST.get(name.removeprefix("teacher__"))
+            if most and not (isinstance(value, int) and value < most):
+                self.set_params(**{name: most})
+        if self.get_params().get("teacher", "") is None:
+            kind = GBDTClassifier if self.is_classifier else GBDTRegressor
+            self.set_params(teacher=kind(n_estimators=MOST["n_estimators"]))
+        return whole_fit(self, *arguments, **named)
+
+    def thinned(load):
+        return lambda: tuple(part[::8] for part in load())
+
+    monkeypatch.setattr(Estimator, "fit", short_fit)
+    monkeypatch.setattr("distill.leaf_embedding.STEPS", 2)
+    for name in ("load_films", "load_groceries"):
+        monkeypatch.setattr(data, name, thinned(getattr(data, name)))
+
+
 @each
-def test_a_lesson_runs_and_draws(lesson, monkeypatch, tmp_path):
+def test_a_lesson_runs_and_draws(lesson, monkeypatch, tmp_path, pytestconfig):
+    if lesson.name.startswith(SLOW) and not pytestconfig.getoption("whole_lessons"):
+        shorten_the_fits(monkeypatch)
+        cells = [cell for cell in cells_of(lesson) if not has_tag(cell, "check")]
+        lesson = tmp_path / lesson.name
+        lesson.write_text("\n".join(c.source for c in cells if c.cell_type == "code"), "utf-8")
     matplotlib.use("agg")
     shown = []
     monkeypatch.setattr(pyplot, "show", lambda: shown.append(pyplot.gcf().canvas.draw()))

@@ -15,7 +15,7 @@ from typing import NoReturn
 
 from tinygbm_lab.commands.options import Commands, add_file_commands
 from tinygbm_lab.course.commands import add_course
-from tinygbm_lab.files import discard, say
+from tinygbm_lab.files import discard, is_closed_pipe, say
 
 DEMO_ROWS = 50_000
 FEWEST_DEMO_ROWS = 2_000
@@ -136,10 +136,10 @@ def main(arguments: Sequence[str] | None = None) -> int:
         sys.stdout.reconfigure(encoding="utf-8")
     try:
         return _run_with_short_warnings(options)
-    except BrokenPipeError:
-        discard(sys.stdout)
-        return 0
     except EXPECTED_ERRORS as error:
+        if is_closed_pipe(error):
+            discard(sys.stdout)
+            return 0
         message = " ".join(str(error).splitlines())
         print(f"tinygbm: {message or type(error).__name__}", file=sys.stderr)
         return 1

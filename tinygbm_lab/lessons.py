@@ -8,13 +8,18 @@ from pathlib import Path
 from types import ModuleType
 from typing import Any
 
-__all__ = ["load_lesson", "show_figure", "show_source"]
+__all__ = ["load_lesson", "show_figure", "show_source", "use_whole_library"]
 
 
 def lessons_folder() -> Path:
     """A wheel carries the lessons inside this package. In a clone they lie beside it."""
     in_a_wheel = Path(__file__).parent / "tutorials"
     return in_a_wheel if in_a_wheel.is_dir() else Path(__file__).parents[1] / "tutorials"
+
+
+def use_whole_library() -> None:
+    """Import the installed library, even in a handout's folder, whose own copy has blanks."""
+    sys.path[:] = [folder for folder in sys.path if not Path(folder, "handout.json").is_file()]
 
 
 def load_lesson(name: str) -> ModuleType:

@@ -1,4 +1,5 @@
 import json
+import re
 import shutil
 import zipfile
 
@@ -36,10 +37,12 @@ def outcome_of(source, short, seconds=120, **other_files):
 
 def test_the_practice_never_shows_the_final_months(practice):
     final = stream.final(seed=1)
-    first_of_june, first_of_september = 151, 243
-    assert practice.history.X["day"].max() < first_of_june == practice.later.X["day"].min()
+    first_of_may, first_of_september = 120, 243
+    assert practice.history.X["day"].max() < first_of_may == practice.later.X["day"].min()
     assert practice.later.X["day"].max() < first_of_september == final.later.X["day"].min()
     assert final.history.X["day"].max() < first_of_september
+    assert len(practice.history.y) == len(final.history.y)
+    assert len(practice.later.y) == len(final.later.y)
     assert [X["day"].unique().tolist() for X, _ in final.days()] == [[d] for d in range(243, 365)]
 
 
@@ -64,7 +67,7 @@ def test_a_model_may_print_and_use_its_builds(short):
 @pytest.mark.parametrize(
     ("predict", "phrase", "seconds"),
     [
-        ("return np.zeros((len(X), 2))", "on day 151: ValueError: predict gave the shape", 120),
+        ("return np.zeros((len(X), 2))", "on day 120: ValueError: predict gave the shape", 120),
         ("import baselines", "copy other code in", 120),
         ("return np.full(len(X), np.nan)", "gave nan for row 0", 120),
         ("return X['late']", "At capstone.py, line 14:\n    return X['late']", 120),
@@ -78,6 +81,13 @@ def test_a_model_that_fails_is_told_why(predict, phrase, seconds, short):
     outcome = outcome_of(CONSTANT.replace(PREDICT, predict), short, seconds)
     assert outcome.log_loss is None
     assert phrase in outcome.problem
+
+
+def test_the_memory_of_a_model_does_not_depend_on_the_scorers(short):
+    held_by_the_scorer = np.ones(40_000_000)
+    outcome = outcome_of(f"{CONSTANT}\nheld = np.ones(25_000_000)", short)
+    megabytes = int(re.search(r"(\d+) of 400 MB", outcome.cost)[1])
+    assert 200 <= megabytes < 250 < held_by_the_scorer.nbytes / 10**6
 
 
 def test_a_model_that_is_sure_and_wrong_gets_a_finite_loss(short):

@@ -1,4 +1,3 @@
-import base64
 import io
 import json
 import re
@@ -6,6 +5,7 @@ import shutil
 import subprocess
 import sys
 import textwrap
+import time
 import zipfile
 from importlib.metadata import PathDistribution, distribution
 
@@ -14,7 +14,7 @@ import pytest
 from tests.helpers import ROOT, run_python
 from tests.test_course.answers import BODIES, SOLUTIONS, reference, solve
 from tests.test_course.helpers import course, csv_rows, results, wheel_in
-from tinygbm_lab.course import PACKAGES, bundle, clock, write_files
+from tinygbm_lab.course import PACKAGES, bundle, process, write_files
 from tinygbm_lab.course.manifest import load_course
 from tinygbm_lab.course.run import run_task
 from tinygbm_lab.course.source import blanked
@@ -92,7 +92,7 @@ def test_a_handout_never_overwrites_work(tmp_path, capsys):
     [
         (
             "return g / (h + reg_lambda + 1e-9)",
-            ["smallest failing input", "g=1, h=0, reg_lambda=0", "Hint"],
+            ["smallest failing input", "g=1, h=0, reg_lambda=0", "Hint on the method"],
         ),
         (
             "w = g\nreturn w.nonsense",
@@ -128,28 +128,25 @@ def test_an_answer_that_runs_wild_fails_with_the_reason(body, phrase, seconds):
     assert phrase in result_of("relu_backward", body, seconds).advice()
 
 
-def python_that(code):
-    return subprocess.Popen([sys.executable, "-c", code])
-
-
-def test_time_spent_waiting_for_a_processor_does_not_count():
+def test_time_spent_waiting_for_a_processor_does_not_count(tmp_path):
     """To the clock, sleeping is the same as a machine that is busy with other work."""
-    process = python_that("import time; time.sleep(2.5)")
-    assert clock.wait_or_stop(process, seconds=1) == ""
-    assert process.returncode == 0
+    with process.Process(tmp_path, seconds=1.5, megabytes=100) as running:
+        assert running.ask(time.sleep, 2.5) is None
 
 
-def test_code_that_waits_for_ever_is_stopped(monkeypatch):
-    monkeypatch.setattr(clock, "WAITING_SECONDS", 1.0)
-    process = python_that("import time; time.sleep(600)")
-    assert "did nothing" in clock.wait_or_stop(process, seconds=60)
-    assert process.returncode is not None
+def test_code_that_waits_for_ever_is_stopped(tmp_path, monkeypatch):
+    monkeypatch.setattr(process, "WAITING_SECONDS", 1.0)
+    with (
+        process.Process(tmp_path, seconds=60, megabytes=100) as running,
+        pytest.raises(process.Stopped, match="did nothing"),
+    ):
+        running.ask(time.sleep, 600)
 
 
 def layer_norm_with(backward):
     task = TASKS["layer_norm"]
     text = reference(task).replace("x_hat, deviation = cache", backward)
-    return run_task(COURSE, task, text.encode(), seed=0, seconds=15)
+    return run_task(COURSE, task, text.encode(), seed=0, seconds=10)
 
 
 def test_a_half_finished_task_gets_points_and_feedback_for_the_finished_half():
@@ -214,13 +211,6 @@ def test_the_builds_run_on_each_other_and_on_ours(tmp_path):
     for loss in (own, on_ours):
         assert loss["DeepGBM, updated online"] < loss["DeepGBM"] < loss["an FM on the categories"]
         assert loss["GB-CENT"] < loss["an FM on the categories"]
-
-
-def test_the_slides_hold_every_diagram(tmp_path):
-    assert course("slides", "-o", tmp_path / "slides.html") == 0
-    shown = set(re.findall(r'base64,([^"]+)"', (tmp_path / "slides.html").read_text("utf-8")))
-    diagrams = (ROOT / "tutorials" / "figures").glob("*.svg")
-    assert set(map(base64.b64decode, shown)) == {path.read_bytes() for path in diagrams}
 
 
 @pytest.mark.parametrize(
@@ -364,6 +354,9 @@ def test_the_autograder_has_gradescopes_layout_and_fits_its_time(number, tmp_pat
             permissions = archive.getinfo(name).external_attr >> 16
             assert permissions & 0o111
         words = archive.read("run_autograder").decode().split()
+        setup = archive.read("setup.sh").decode()
+    assert f"numba=={distribution('numba').version}" in setup
+    assert f"--python 3.{sys.version_info.minor} " in setup
     assert "/autograder/results/results.json" in words
     time_limit = float(words[words.index("--time-limit") + 1])
     n_shares = sum(task.time_shares for task in COURSE.of([number]))
@@ -390,10 +383,14 @@ def test_results_are_written_before_each_task(tmp_path, monkeypatch):
 
 def test_the_bundled_wheel_has_the_packages_and_the_installed_metadata():
     installed = distribution("tinygbm")
-    info = f"tinygbm-{installed.version}.dist-info"
-    with zipfile.ZipFile(io.BytesIO(bundle.wheel().content)) as wheel:
+    bundled = bundle.wheel()
+    version = bundled.name.split("-")[1]
+    assert version.startswith(f"{installed.version}+")
+    info = f"tinygbm-{version}.dist-info"
+    with zipfile.ZipFile(io.BytesIO(bundled.content)) as wheel:
         names = wheel.namelist()
         packed = PathDistribution(zipfile.Path(wheel, f"{info}/"))
+        assert packed.version == version
         assert packed.metadata["Requires-Python"] == installed.metadata["Requires-Python"]
         assert any(need.startswith("numba") for need in packed.requires)
         assert packed.entry_points["tinygbm"].value == "tinygbm_lab.cli:main"

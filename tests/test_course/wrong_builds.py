@@ -69,6 +69,14 @@ SLIPS_IN_BUILDS = {
         ),
     ],
     "booster": [
+        Slip(  # the patience is never given back
+            (
+                "len(forest.trees) - len(best.trees) >=",
+                "(misses := locals().get('misses', 0) + (best is not forest)) >=",
+            ),
+            "stopping",
+            "give the patience back",
+        ),
         Slip(("if t not in dropped]", "]"), "derivatives", "Without the dropped trees"),
         Slip(
             ("factors = list(forest.factors)", "factors = forest.factors"),
@@ -186,6 +194,14 @@ SLIPS_IN_BUILDS = {
         Slip(("total[members] += ", "total[members] = "), "corrections", "should be"),
     ],
     "ranker": [
+        *(
+            Slip(
+                ("1 + np.bincount(owners, minlength=n_owners)", "np.ones(n_owners)"),
+                part,
+                "lesson's prior",
+            )
+            for part in ("loss", "large", "solve", "rounds")
+        ),
         Slip((" ** 2 - s**2)", " ** 2)"), "loss", "The loss is"),
         Slip(("return 1 + np.bincount", "return np.bincount"), "loss", "The loss is"),
         Slip(("q.T * (c - 1)", "q.T * c"), "solve", "every slope is 0"),

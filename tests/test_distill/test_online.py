@@ -103,9 +103,9 @@ def test_a_declared_class_that_comes_late_is_learnt(kind, classes):
     frame = pd.DataFrame({"kind": rng.choice(list(classes), 3000), "x": rng.normal(size=3000)})
     is_late = frame["kind"] == "w"
     first = frame[~is_late][:200]
-    model = kind(**({"made_up_rows": 200} if kind is DeepGBMClassifier else {})).partial_fit(
-        first, first["kind"], classes=list(classes)
-    )
+    small = {"made_up_rows": 200, "teacher": GBDTClassifier(n_estimators=20)}
+    model = kind(**(small if kind is DeepGBMClassifier else {}))
+    model.partial_fit(first, first["kind"], classes=list(classes))
     model.partial_fit(frame, frame["kind"])
     assert np.mean(model.predict(frame[is_late]) == "w") > 0.9
 

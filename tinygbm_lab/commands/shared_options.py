@@ -4,6 +4,7 @@ from argparse import ArgumentParser, ArgumentTypeError
 from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
+from typing import Any
 
 FILE_HELP = "CSV or TSV (also compressed), Parquet (also a folder) or Excel; - is standard input"
 
@@ -46,23 +47,29 @@ def separator(text: str) -> str:
     return text
 
 
-def add_reading_options(parser: ArgumentParser) -> None:
+def add_layout_options(parser: ArgumentParser) -> Any:
+    """How to cut a file into cells. Returns their group in the help."""
     group = parser.add_argument_group("reading files")
     group.add_argument(
         "--sep", type=separator, help="between cells; by default a comma, semicolon, tab or pipe"
     )
     group.add_argument("--encoding", help="such as cp1252; by default UTF-8")
     group.add_argument(
-        "--decimal",
-        choices=[".", ","],
-        metavar="MARK",
-        help="a point or a comma, if the file is unclear",
-    )
-    group.add_argument(
         "--sheet", help="of a workbook, by name or by number from 1; by default the first visible"
     )
     group.add_argument(
         "--columns", type=names, metavar="A,B", help="the names, for a file with no header"
+    )
+    return group
+
+
+def add_reading_options(parser: ArgumentParser) -> None:
+    group = add_layout_options(parser)
+    group.add_argument(
+        "--decimal",
+        choices=[".", ","],
+        metavar="MARK",
+        help="a point or a comma, if the file is unclear",
     )
     group.add_argument(
         "--join",

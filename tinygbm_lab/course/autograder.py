@@ -2,24 +2,31 @@
 
 import math
 import stat
+import sys
 import zipfile
 from pathlib import Path
 
 from tinygbm_lab.course import Files, bundle, under
 from tinygbm_lab.course.manifest import Course
 
+# Gradescope gets the instructor's own versions of Python and of the packages, and so their grades.
 SETUP = """#!/usr/bin/env bash
 set -euo pipefail
 apt-get update
 DEBIAN_FRONTEND=noninteractive apt-get install -y python3 python3-venv
-python3 -m venv /autograder/venv
-/autograder/venv/bin/pip install /autograder/source/tinygbm-*.whl
+python3 -m venv /autograder/uv
+/autograder/uv/bin/pip install uv=={uv}
+/autograder/uv/bin/uv venv --python {python} /autograder/venv
+/autograder/uv/bin/uv pip install --compile-bytecode --python /autograder/venv \\
+    /autograder/source/tinygbm-*.whl {pins}
+{prepare}
 """
 RUN = """#!/usr/bin/env bash
 mkdir -p /autograder/results
 exec {tinygbm} course {command} /autograder/submission \\
     --json /autograder/results/results.json {options}
 """
+UV = "0.9.0"  # the program that fetches Python
 TINYGBM = "/autograder/venv/bin/tinygbm"
 
 # By default Gradescope gives a grader half a processor for ten minutes, and then scores it zero.
@@ -59,7 +66,10 @@ def write_zip(path: Path, command: str, options: str, files: Files, prepare: str
     """`prepare` is a last line for setup.sh, which Gradescope runs once, to build its image."""
     run_script = RUN.format(tinygbm=TINYGBM, command=command, options=options)
     wheel = bundle.wheel()
-    scripts = {"setup.sh": f"{SETUP}{prepare}\n".encode(), "run_autograder": run_script.encode()}
+    python = f"{sys.version_info.major}.{sys.version_info.minor}"
+    pins = " ".join(bundle.pinned_requirements())
+    setup = SETUP.format(uv=UV, python=python, pins=pins, prepare=prepare)
+    scripts = {"setup.sh": setup.encode(), "run_autograder": run_script.encode()}
     _write_zip(path, scripts | files | {wheel.name: wheel.content})
 
 

@@ -15,18 +15,20 @@ from tinygbm_lab.course.options import (
     positive,
     require_submissions,
 )
+from tinygbm_lab.course.teaching import add_exam, add_slides
 
 
 def add_course(commands: Any) -> None:
     """`commands` is what argparse's `add_subparsers` returns. Its class is not public."""
-    course = commands.add_parser("course", help="hand out, check and grade the assignments")
+    course = commands.add_parser("course", help="assignments, exams and slides")
     course.epilog = "example: tinygbm course handout week1 --assignment 1"
     steps = course.add_subparsers(dest="step", required=True)
     _add_handout(steps)
     _add_check(steps)
     _add_grade(steps)
     _add_autograder(steps)
-    _add_slides(steps)
+    add_exam(steps)
+    add_slides(steps)
     add_capstone(steps)
 
 
@@ -51,7 +53,7 @@ def _add_check(steps: Any) -> None:
     summary = "check your answers, from inside a handout"
     parser = _add_step(steps, "check", summary, example="split_gain")
     _add_time_limit(parser)
-    _add_seed_and_jobs(parser, default_seed=0)
+    _add_seed_and_jobs(parser)
     parser.add_argument(
         "task", nargs="?", help="a task's name or an assignment's number; by default all"
     )
@@ -77,7 +79,7 @@ def _add_grade(steps: Any) -> None:
     parser = _add_step(steps, "grade", summary, example, WARNING)
     _add_assignment(parser)
     _add_time_limit(parser)
-    _add_seed_and_jobs(parser, default_seed=None)
+    _add_seed_and_jobs(parser)
     add_submissions(parser, csv_help="a row for each student, and feedback files beside it")
     parser.set_defaults(run=_run_grade)
 
@@ -118,23 +120,6 @@ def _run_autograder(options: Namespace) -> int:
     return 0
 
 
-def _add_slides(steps: Any) -> None:
-    summary = "write the lessons' diagrams as a page to project, one to a screen"
-    parser = add_step(steps, "slides", summary, example="course slides -o slides.html")
-    parser.add_argument("-o", "--output", type=Path, required=True, metavar="FILE.html")
-    parser.set_defaults(run=_run_slides)
-
-
-def _run_slides(options: Namespace) -> int:
-    from tinygbm_lab.course.slides import slides
-
-    if options.output.suffix.lower() not in (".html", ".htm"):
-        raise ValueError(f"the slides are a web page: end the name {options.output} in .html")
-    options.output.write_text(slides(), "utf-8")
-    print(f"Wrote {options.output}. Open it in a browser, and turn pages with Page Down.")
-    return 0
-
-
 def _add_step(
     steps: Any, name: str, summary: str, example: str, warning: str = ""
 ) -> ArgumentParser:
@@ -167,6 +152,7 @@ def _add_time_limit(parser: ArgumentParser) -> None:
     )
 
 
-def _add_seed_and_jobs(parser: ArgumentParser, default_seed: int | None) -> None:
-    parser.add_argument("--seed", type=int, default=default_seed, help="of the random inputs")
+def _add_seed_and_jobs(parser: ArgumentParser) -> None:
+    seed_help = "from 1 up: also try further random inputs, which change no points"
+    parser.add_argument("--seed", type=int, default=0, help=seed_help)
     parser.add_argument("--jobs", type=positive(int), metavar="N", help="tasks to run at once")

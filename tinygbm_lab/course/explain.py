@@ -4,9 +4,8 @@ import re
 import traceback
 from pathlib import Path
 
-from tinygbm_lab.course.job import Job, read_source
-
 NOT_DONE = "Not done yet"
+LIKELY_SLIP = "Likely slip:"  # as the library's gradient checker says it
 SHOWN = 1500  # characters of any one part of a message
 PRINTED_LINES_SHOWN = 8
 
@@ -16,26 +15,29 @@ NUMBA_HEADING = re.compile(r"Failed in nopython.*\n")
 NUMBA_DETAILS = re.compile(r"\n\s*(?:During:|File \"|There are \d+ candidate)")
 
 
-def explain(error: BaseException, job: Job, printed: str = "") -> str:
-    """What went wrong, on which of the student's lines and which input, and what was printed."""
+def explain(error: BaseException, answer: Path, file: str, printed: str) -> str:
+    """What went wrong, on which of the student's lines and which input, and what was printed.
+
+    `answer` is the copy of the student's file that was run, and `file` its name in the handout.
+    """
     # The class is known by name, because importing it from testing.py would import the library.
     if type(error).__name__ == "DoesNotCompile" and error.__cause__:
         error = error.__cause__
 
     if isinstance(error, NotImplementedError):
         innermost = traceback.extract_tb(error.__traceback__)[-1]
-        if innermost.filename == job.answer:
+        if innermost.filename == str(answer):
             return f"{NOT_DONE}: this needs `{innermost.name}`, which is still blank."
 
-    line_numbers = _line_numbers(error, job)
+    line_numbers = _line_numbers(error, answer)
     parts = [_what_went_wrong(error, in_answer=bool(line_numbers))[:SHOWN]]
 
-    code = read_source(job.answer).split("\n")
+    code = answer.read_text("utf-8-sig", errors="replace").split("\n")
     # Line 0 belongs to one of our functions, which stand in for those of the other tasks.
     own_numbers = [number for number in line_numbers if number and number <= len(code)]
     if own_numbers:
         number = own_numbers[-1]
-        parts.append(f"At {job.file}, line {number}:\n    {code[number - 1].strip()}")
+        parts.append(f"At {file}, line {number}:\n    {code[number - 1].strip()}")
 
     inputs = _failing_inputs(error)
     if inputs:
@@ -50,7 +52,7 @@ def explain(error: BaseException, job: Job, printed: str = "") -> str:
 
 def _what_went_wrong(error: BaseException, in_answer: bool) -> str:
     if isinstance(error, SyntaxError):
-        return f"Python cannot read the file: {error.msg}."
+        return f"Python cannot read the file: {error.msg}. (Answers are read as Python 3.10.)"
 
     message = _message(error)
     if _is_from_numba(error):
@@ -73,16 +75,16 @@ def _what_went_wrong(error: BaseException, in_answer: bool) -> str:
     return text
 
 
-def _line_numbers(error: BaseException, job: Job) -> list[int | None]:
+def _line_numbers(error: BaseException, answer: Path) -> list[int | None]:
     """The lines of the student's file that the error passed through. The innermost is last."""
     if isinstance(error, SyntaxError):
         return [error.lineno]
     if _is_from_numba(error):  # the code never ran, so only the message names a line
-        file_name = re.escape(Path(job.answer).name)
+        file_name = re.escape(answer.name)
         match = re.search(rf'{file_name}", line (\d+)', _message(error))
         return [int(match[1])] if match else []
     frames = traceback.extract_tb(error.__traceback__)
-    return [frame.lineno for frame in frames if frame.filename == job.answer]
+    return [frame.lineno for frame in frames if frame.filename == str(answer)]
 
 
 def _failing_inputs(error: BaseException) -> list[str]:

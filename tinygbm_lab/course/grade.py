@@ -2,7 +2,6 @@
 
 import csv
 import os
-import secrets
 import sys
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -27,11 +26,11 @@ MOST_JOBS = 8  # tasks that run at once, unless --jobs says otherwise
 
 
 class Grader:
-    """`seconds` is the time limit of each task. Without a seed, a fresh one is drawn."""
+    """`seconds` is the time limit of each task. For `seed`, see `run_task`."""
 
-    def __init__(self, course: Course, seed: int | None, seconds: float, jobs: int | None) -> None:
+    def __init__(self, course: Course, seed: int, seconds: float, jobs: int | None) -> None:
         self.course = course
-        self.seed = secrets.randbelow(10**9) if seed is None else seed
+        self.seed = seed
         self.seconds = seconds
         self.jobs = jobs or min(os.cpu_count() or 1, MOST_JOBS)
         self.wanted_files = {MARKER} | {task.file for task in course.tasks}
@@ -95,7 +94,7 @@ class Grader:
         if json_path:
             results.write_for_gradescope(json_path, note, found, self.seed)
 
-        print(f"Grading the files in {path.resolve()}, with --seed {self.seed}")
+        print(f"Grading the files in {path.resolve()}")
         print(note, flush=True)
         if not problem:
             for i, result in enumerate(self.run(tasks, [files])):
@@ -119,15 +118,14 @@ class Grader:
             table.writerow(results.csv_header(tasks))
             for name, submission in zip(student_names(paths), submissions, strict=True):
                 found = [next(stream) for _ in tasks]
-                note = _note_on(submission)
+                note = f"{_note_on(submission)} {results.note_on_remarks(found)}".strip()
                 feedback = results.feedback(name, note, found, self.seed)
                 (feedback_folder / f"{name}.txt").write_text(feedback, "utf-8")
                 table.writerow(results.csv_row(name, note, found, self.seed))
                 file.flush()
                 print(f"{name}: {results.summary(found)} {note}".rstrip(), flush=True)
 
-        how_to_repeat = f"To repeat this grading, give --seed {self.seed}"
-        print(f"Wrote {csv_path} and {feedback_folder}. {how_to_repeat}", file=sys.stderr)
+        print(f"Wrote {csv_path} and {feedback_folder}.", file=sys.stderr)
 
 
 def _note_on(submission: Submission) -> str:

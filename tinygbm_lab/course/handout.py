@@ -30,7 +30,7 @@ def handout_files(course: Course, numbers: list[int] | None) -> Files:
     files["colab.ipynb"] = colab.notebook(wheel.name).encode()
     files["train.py"] = Path(__file__).with_name("train.py").read_bytes()
     files[f"install/{wheel.name}"] = wheel.content
-    files |= under("lessons", bundle.lesson_files())
+    files |= under("lessons", bundle.lessons_for_a_handout())
     files |= under("instructor", course.own_files())
     return files
 

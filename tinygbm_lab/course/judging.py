@@ -214,6 +214,5 @@ def loss_slopes_match(
 def expect_loss_below(what: str, loss: float, bar: float, y: Floats) -> None:
     assert loss <= bar, (
         f"On held-out flights, {what} has a log loss of {loss:.4f}, and should have at most {bar}. "
-        f"Giving every flight the same chance has {constant_loss(y):.4f}. "
-        "If another part fails, mend that first."
+        f"Giving every flight the same chance has {constant_loss(y):.4f}."
     )

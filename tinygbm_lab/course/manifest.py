@@ -84,6 +84,10 @@ class Course:
                 raise ValueError(f"there is no assignment {number}: choose among {known}")
         return [task for task in self.tasks if task.assignment in numbers]
 
+    def beside(self, task: Task) -> list[str]:
+        """The functions of the other tasks in this one's file."""
+        return [other.function for other in self.tasks if other.file == task.file and other != task]
+
     def own_files(self) -> Files:
         """An instructor's manifest and the files that it names, by their paths from its folder."""
         if self.own_manifest is None:

@@ -6,16 +6,18 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from tinygbm_lab.course.explain import NOT_DONE
+from tinygbm_lab.course.explain import LIKELY_SLIP, NOT_DONE
 from tinygbm_lab.course.manifest import Part, Task
 
 FORMULA_STARTS = ("=", "+", "-", "@")  # a spreadsheet runs a cell that starts with one of these
 INDENT = " " * 6
+HINT = "Hint on the method, which may not be about your slip:"
 
 
 class Result(NamedTuple):
     task: Task
     reasons: list[str]  # why each part failed; empty for one that passed
+    remark: str = ""  # how a part that passed went wrong on the further inputs of a seed
 
     @classmethod
     def failed(cls, task: Task, reason: str) -> "Result":
@@ -45,16 +47,17 @@ class Result(NamedTuple):
         return f"{heading}\n{textwrap.indent(self.advice(), INDENT)}".rstrip()
 
     def advice(self) -> str:
-        """What went wrong in each part. Once the student has had a try, the hints follow."""
-        if self.passed:
-            return ""
-        has_one_reason = len(set(self.reasons)) == 1
-        lines = [self.reasons[0]] if has_one_reason else self._part_by_part()
-        if any(_is_a_mistake(reason) for reason in self.reasons):
-            if self.task.hint:
-                lines.append(f"Hint: {self.task.hint}")
-            if self.task.lesson:
-                lines.append(f"Lesson: {self.task.lesson}")
+        """What went wrong in each part, and where to look next."""
+        lines = []
+        if not self.passed:
+            has_one_reason = len(set(self.reasons)) == 1
+            lines = [self.reasons[0]] if has_one_reason else self._part_by_part()
+        if self.task.hint and any(map(_wants_a_hint, self.reasons)):
+            lines.append(f"{HINT} {self.task.hint}")
+        if self.task.lesson and any(map(_is_a_mistake, self.reasons)):
+            lines.append(f"Lesson: {self.task.lesson}")
+        if self.remark:
+            lines += ["This costs no points, but it fails on a further input:", self.remark]
         return "\n".join(lines)
 
     def _part_by_part(self) -> list[str]:
@@ -65,8 +68,14 @@ class Result(NamedTuple):
                 lines.append(f"pass  {part.name} {part.points:g}/{part.points:g}")
                 continue
             lines.append(f"FAIL  {part.name} 0/{part.points:g}")
-            first = first_part_with.setdefault(reason, part.name)
-            text = _with_hint(reason, part) if first == part.name else f"As for {first}."
+            if reason in first_part_with:
+                text = f"As for {first_part_with[reason]}."
+            elif first_part_with and _is_a_mistake(reason):
+                earliest = next(iter(first_part_with.values()))
+                text = f"{_with_hint(reason, part)}\nMend {earliest} first: this may come from it."
+            else:
+                text = _with_hint(reason, part)
+            first_part_with.setdefault(reason, part.name)
             lines.append(textwrap.indent(text, INDENT))
         return lines
 
@@ -76,8 +85,19 @@ def _is_a_mistake(reason: str) -> bool:
     return bool(reason) and not reason.startswith((NOT_DONE, "NameError", "Numba cannot compile"))
 
 
+def _wants_a_hint(reason: str) -> bool:
+    """A hint is the same whatever went wrong. Beside a slip that is named, it would mislead."""
+    names_the_slip = LIKELY_SLIP in reason and "a term is missing or wrong" not in reason
+    return _is_a_mistake(reason) and not names_the_slip
+
+
 def _with_hint(reason: str, part: Part) -> str:
-    return f"{reason}\nHint: {part.hint}" if part.hint and _is_a_mistake(reason) else reason
+    return f"{reason}\n{HINT} {part.hint}" if part.hint and _wants_a_hint(reason) else reason
+
+
+def note_on_remarks(results: Sequence[Result]) -> str:
+    names = ", ".join(result.task.name for result in results if result.remark)
+    return f"Failed on further inputs, at no cost: {names}." if names else ""
 
 
 def total_score(results: Sequence[Result]) -> float:

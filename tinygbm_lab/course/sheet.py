@@ -29,10 +29,11 @@ tinygbm course check {first}
 1. Read the lesson that a task names. Run it as `python lessons/NAME.py`, or open its notebook
    (`pip install notebook`). Close it before you write: you learn little by copying.
 2. Write your code. Helpers of your own go in the same file. Use NumPy and what the file imports,
-   and nothing like SciPy. A build may not use the library.
+   and nothing like SciPy. A build may not use the library. Whichever Python you have, an answer
+   may use only what Python 3.10 has.
 3. Run `tinygbm course check TASK`, or leave the name out to check all. A failure shows a small
-   input that fails, a hint, and the last lines that you printed. The tests are in `tests/`; the
-   grader runs its own copy of them on fresh random inputs, so try `--seed 1` and `--seed 2` too.
+   input that fails, a hint, and the last lines that you printed. The tests are in `tests/`. The
+   grader runs its own copy of them on the same inputs, so `check` shows the points that you get.
 4. If there is an `ANSWERS.md`, answer its questions there. A person marks those.
 5. Hand in this folder as a zip. Only the files named below, `ANSWERS.md` and `handout.json` are
    needed, in their folders. Leave `.venv` out.

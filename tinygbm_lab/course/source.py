@@ -8,6 +8,8 @@ import ast
 import re
 from collections.abc import Sequence
 
+from tinygbm_lab.course import portable
+
 BLANK = "raise NotImplementedError"
 YOUR_TURN = f"{BLANK}  # your turn: task"
 
@@ -90,7 +92,7 @@ def isolated(answer: str, original: str, others: Sequence[str], filename: str) -
     That way only this task can fail. The student's own lines keep their numbers. Ours get line 0,
     which no message points at.
     """
-    theirs = ast.parse(_with_stubs(answer, others), filename)
+    theirs = portable.parse(_with_stubs(answer, others), filename)
     ours = ast.parse(original)
     for node in ast.walk(ours):
         if hasattr(node, "lineno"):

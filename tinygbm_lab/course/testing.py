@@ -16,6 +16,7 @@ from numpy.typing import DTypeLike
 
 from nn.checking.check import check_layer, check_loss
 from nn.layer import Layer, Random
+from tinygbm_lab.course.explain import LIKELY_SLIP
 
 __all__ = [
     "call",
@@ -118,8 +119,11 @@ def call(function: Callable[..., Any], *hidden: Any, **inputs: Any) -> Any:
         raise
 
 
-def expect(what: str, found: Any, wanted: Any) -> None:
-    """Fail unless the two agree, in shape and to six digits."""
+def expect(what: str, found: Any, wanted: Any, slips: Mapping[str, Any] | None = None) -> None:
+    """Fail unless the two agree, in shape and to six digits.
+
+    `slips` has, under the words for a usual mistake, the value that it would give.
+    """
     assert found is not None, f"{what} is None. Is a return or an assignment missing?"
     found = np.asarray(found)
     wanted = np.asarray(wanted)
@@ -127,13 +131,44 @@ def expect(what: str, found: Any, wanted: Any) -> None:
         f"{what} is {show(found)}, of the shape {found.shape}, "
         f"but should be {show(wanted)}, of the shape {wanted.shape}."
     )
-    is_close = np.isclose(found, wanted, rtol=1e-6, atol=1e-7)
-    if found.size > MOST_SHOWN and not is_close.all():
+    is_close = _are_close(found, wanted)
+    if is_close.all():
+        return
+    slip = _likely_slip(found, wanted, slips or {})
+    if found.size > MOST_SHOWN:
         entry = tuple(np.argwhere(~is_close)[0].tolist())
         what = f"{what} at {list(entry)}"
         found = found[entry]
         wanted = wanted[entry]
-    assert is_close.all(), f"{what} is {show(found)}, but should be {show(wanted)}."
+    message = f"{what} is {show(found)}, but should be {show(wanted)}."
+    raise AssertionError(f"{message} {LIKELY_SLIP} {slip}." if slip else message)
+
+
+def _are_close(found: Any, wanted: Any) -> Any:
+    """NaN agrees with NaN. `wanted` may come from another function of the student's."""
+    return np.isclose(found, wanted, rtol=1e-6, atol=1e-7, equal_nan=True)
+
+
+def _likely_slip(found: Any, wanted: Any, slips: Mapping[str, Any]) -> str:
+    """What the wrong values themselves show, if anything."""
+    for words, value in slips.items():
+        if _are_close(found, value).all():
+            return words
+    if found.dtype.kind != "f" or not np.isfinite(wanted).all():
+        return ""
+    if not np.isfinite(found).all():
+        return "NaN and inf come from 0 / 0, x / 0, 0 times NaN, or an overflow"
+    if _are_close(-found, wanted).all():
+        return "the sign is flipped"
+    if len(np.unique(wanted[wanted != 0])) < 2:  # some factor, and some shift, would always fit
+        return ""
+    factor = (found * wanted).sum() / (wanted * wanted).sum()
+    if _are_close(found, factor * wanted).all():
+        return f"every entry is {factor:.4g} times the right value"
+    shift = (found - wanted).mean()
+    if _are_close(found, wanted + shift).all():
+        return f"every entry is off by the same {shift:.4g}"
+    return ""
 
 
 def gradients_hold(subject: Any, x: Any, rng: Random, **settings: Any) -> None:

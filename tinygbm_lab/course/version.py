@@ -1,11 +1,5 @@
-"""Which version of the course a handout came from.
+"""Which version of the course a handout came from."""
 
-The package's version number can stay the same while a task changes. So the version also holds a
-fingerprint of the library and the tasks.
-"""
-
-import hashlib
-import importlib.metadata
 import json
 from functools import cache
 
@@ -15,11 +9,8 @@ from tinygbm_lab.course.submissions import MARKER
 
 @cache
 def this_version() -> str:
-    digest = hashlib.sha256()
-    for name, content in sorted(bundle.package_files(*PACKAGES, "tinygbm_lab/course").items()):
-        digest.update(name.encode())
-        digest.update(content.replace(b"\r\n", b"\n"))  # a clone on Windows may have these
-    return f"{importlib.metadata.version('tinygbm')}+{digest.hexdigest()[:8]}"
+    """It changes with the library and with the tasks."""
+    return bundle.version_of(bundle.package_files(*PACKAGES, "tinygbm_lab/course"))
 
 
 def version_note(files: Files) -> str:

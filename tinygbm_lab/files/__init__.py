@@ -5,6 +5,7 @@ the columns' names, and `extra_rows` a row of totals. `output` writes the result
 is not decided here, but by its column's schema, in `tinygbm.tabular.reading`.
 """
 
+import errno
 import os
 import sys
 from typing import TextIO
@@ -25,8 +26,17 @@ def report(result: str) -> None:
 def _print_if_read(text: str, stream: TextIO) -> None:
     try:
         print(text, file=stream, flush=True)
-    except BrokenPipeError:
+    except OSError as error:
+        if not is_closed_pipe(error):
+            raise
         discard(stream)
+
+
+def is_closed_pipe(error: BaseException) -> bool:
+    """Windows reports one as an invalid argument. It does so for a bad path too, but names that."""
+    if sys.platform == "win32" and isinstance(error, OSError) and error.errno == errno.EINVAL:
+        return error.filename is None
+    return isinstance(error, BrokenPipeError)
 
 
 def discard(stream: TextIO) -> None:

@@ -15,7 +15,7 @@ from filelock import FileLock, Timeout
 from pandas.api.types import is_numeric_dtype
 
 from tinygbm.tabular.reading.numbers import number_readings
-from tinygbm.tabular.storage.atomic import replacing
+from tinygbm.tabular.storage.atomic import replacing, require_not_in_use
 from tinygbm_lab.files import say
 from tinygbm_lab.files.tables import PARQUET, SHEETS
 
@@ -38,6 +38,7 @@ def check_output(options: argparse.Namespace, kind: str = "csv") -> None:
         raise ValueError(f"cannot write {path}: name a file in a folder that exists")
     if path.is_file() and any(_is_same_file(path, source) for source in _inputs(options, kind)):
         raise ValueError(f"{path} is one of the inputs: write to another file")
+    require_not_in_use(path)
 
     suffix = path.suffix.lower()
     if kind == "model" and suffix in (".csv", *OTHER_TABLES):

@@ -48,7 +48,11 @@ class MovingFigure:
             print(self.first_frame().caption.replace("−", "-"))
 
     def _repr_svg_(self) -> str:
-        """The still, which is what a notebook asks for."""
+        """What a notebook asks for."""
+        return self.still()
+
+    def still(self) -> str:
+        """The first frame and its caption, as SVG."""
         frame = self.first_frame()
         width = WIDTH * len(frame.panels)
         settings = ", ".join(f"{s.name} = {s.label(s.start)}" for s in self.sliders)

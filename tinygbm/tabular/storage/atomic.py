@@ -2,6 +2,7 @@
 
 import os
 import shutil
+import sys
 import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -23,6 +24,25 @@ def replacing(path: str | os.PathLike[str]) -> Iterator[Path]:
             os.fsync(file.fileno())
         if target.exists():
             shutil.copymode(target, draft)
-        draft.replace(target)
+        try:
+            draft.replace(target)
+        except PermissionError:
+            raise _in_use(path) from None
     finally:
         draft.unlink(missing_ok=True)
+
+
+def require_not_in_use(path: Path) -> None:
+    """Windows cannot replace a file that a program has open, nor even rename it to its own name."""
+    if sys.platform == "win32" and path.is_file():
+        try:
+            path.rename(path)
+        except PermissionError:
+            raise _in_use(path) from None
+
+
+def _in_use(path: str | os.PathLike[str]) -> PermissionError:
+    return PermissionError(
+        f"cannot write {path}. If another program has it open, close it there. "
+        "Or else choose another name"
+    )

@@ -1,7 +1,7 @@
 """The capstone: predict later months of flights online, a day at a time.
 
 stream      which flights a model learns from, and which it is scored on
-worker      a model's own process, which is shown no labels before it has predicted
+player      a model's own process, which is shown no labels before it has predicted
 play        the scorer's side of that talk
 baselines   the scores to beat
 score       points, the leaderboard, and Gradescope's file
@@ -17,4 +17,4 @@ HANDOUT = Path(__file__).with_name("handout")
 MODEL_FILE = "capstone.py"
 
 SECONDS = 240  # of processor time, for a model's whole run
-MAX_GROWTH = 400_000_000  # bytes, beyond the loaded libraries
+MEGABYTES = 400  # beyond the loaded libraries

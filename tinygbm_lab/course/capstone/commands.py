@@ -1,6 +1,5 @@
 """The options of `tinygbm course capstone`, and what each subcommand does with them."""
 
-import secrets
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 from typing import Any
@@ -59,9 +58,8 @@ def _add_time_limit(parser: ArgumentParser) -> None:
 
 
 def _add_seed(parser: ArgumentParser) -> None:
-    fresh = 1 + secrets.randbelow(10**9)
-    help_text = "from 1 up: chooses the sample of flights; by default a fresh one"
-    parser.add_argument("--seed", type=positive(int), default=fresh, help=help_text)
+    help_text = "from 1 up: chooses the sample of flights (%(default)s)"
+    parser.add_argument("--seed", type=positive(int), default=1, help=help_text)
 
 
 def _run_handout(options: Namespace) -> int:
@@ -76,7 +74,7 @@ def _run_handout(options: Namespace) -> int:
             files[path.relative_to(HANDOUT).as_posix()] = path.read_bytes()
     files["CAPSTONE.md"] = files["CAPSTONE.md"].replace(b"{wheel}", wheel.name.encode())
     files["colab.ipynb"] = colab.capstone_notebook(wheel.name).encode()
-    files |= under("lessons", bundle.lesson_files())
+    files |= under("lessons", bundle.lessons_for_a_handout())
 
     message = f"Wrote the capstone to {options.folder}. Start with its CAPSTONE.md."
     print(write_or_mend(options.folder, files, message))
@@ -117,7 +115,7 @@ def _run_score(options: Namespace) -> int:
     scorer = Scorer(stream, baselines_on(stream, options.baselines), options.time_limit)
     if options.csv:
         scorer.score_class(paths, options.csv)
-        print(f"Wrote {options.csv}. To repeat this scoring, give --seed {options.seed}")
+        print(f"Wrote {options.csv}.")
         return 0
 
     entry = scorer.entry(options.folder.name, options.folder)

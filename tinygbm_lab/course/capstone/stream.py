@@ -14,7 +14,9 @@ from tinygbm_lab.data import load_flights
 
 __all__ = ["Batch", "Stream", "practice"]
 
-N_ROWS = 60_000  # drawn from the whole year
+# Practice has as many flights as the final, so a model needs as much time and memory in both.
+N_HISTORY = 40_000
+N_LATER = 20_000
 
 
 class Batch(NamedTuple):
@@ -35,8 +37,8 @@ class Stream(NamedTuple):
 
 
 def practice() -> Stream:
-    """Learn January to May, and predict June to August. It is the same each time."""
-    return _stream("June to August", seed=0, first_month=6, last_month=8)
+    """Learn January to April, and predict May to August. It is the same each time."""
+    return _stream("May to August", seed=0, first_month=5, last_month=8)
 
 
 def final(seed: int) -> Stream:
@@ -51,10 +53,12 @@ def final(seed: int) -> Stream:
 def _stream(name: str, seed: int, first_month: int, last_month: int) -> Stream:
     X, late, month = load_flights()
     X["day"] = days_of(X)
-    is_drawn = np.random.default_rng(seed).permutation(len(X)) < N_ROWS
+    rng = np.random.default_rng(seed)
 
-    def drawn_from(first: int, last: int) -> Batch:
-        rows = is_drawn & (first <= month) & (month <= last)
-        return Batch(X[rows].reset_index(drop=True), late[rows])
+    def drawn_from(first: int, last: int, n_rows: int) -> Batch:
+        of_months = np.flatnonzero((first <= month) & (month <= last))
+        rows = np.sort(rng.choice(of_months, n_rows, replace=False))
+        return Batch(X.iloc[rows].reset_index(drop=True), late[rows])
 
-    return Stream(name, drawn_from(1, first_month - 1), drawn_from(first_month, last_month))
+    history = drawn_from(1, first_month - 1, N_HISTORY)
+    return Stream(name, history, drawn_from(first_month, last_month, N_LATER))

@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 from nn.strategies import generators
 from tinygbm_lab.course import ours
 from tinygbm_lab.course.flights import flights, mean_loss
-from tinygbm_lab.course.judging import Grower, call_gently, expect_loss_below, forests
+from tinygbm_lab.course.judging import ByBin, Grower, call_gently, expect_loss_below, forests
 from tinygbm_lab.course.kit import Forest, sigmoid
 from tinygbm_lab.course.testing import call, expect, show, whole_numbers
 
@@ -101,13 +101,15 @@ def watch(train, valid, settings, rng):
     history = []
     drops = []
 
-    def watched(forest, train_rows, dropped, grow, rate):
-        expect("The y that boost gives to add_tree", train_rows.y, train.y)
+    training_y = train.y
+
+    def watched(forest, train, dropped, grow, rate):
+        expect("The y that boost gives to add_tree", train.y, training_y)
         expect("The rate that boost gives to add_tree", rate, settings.rate)
         if not history:
             history.append(Forest(forest.start, list(forest.trees), list(forest.factors)))
         expect("The factors that a round starts from", forest.factors, history[-1].factors)
-        new = add_tree(forest, train_rows, dropped, grow, rate)
+        new = add_tree(forest, train, dropped, grow, rate)
         history.append(Forest(new.start, list(new.trees), list(new.factors)))
         drops.append([int(t) for t in dropped])
         return new
@@ -146,6 +148,37 @@ def test_booster__dropping():
         f"The number of dropped trees varies {spread:.2g} times as much as it would "
         "if each tree had a coin of its own, tossed anew in each round."
     )
+
+
+# Each round's forest gives every row one score. On rows whose y is 1, a higher score is better.
+SCRIPTS = {
+    "worse, better, worse, better": [-1, 1, 0, 2, 1, 3, 2, 2.5, 9],
+    "better, and then just as good": [1, 1, 1, 9],
+    "just as good as the start": [0, 0, 9],
+    "better, worse, and then less bad": [2, 0, 1, 9],
+    "better by very little": [1, 1.0001, 1.0002, 1.0003, 0, 0, 9],
+}
+
+
+def test_booster__stopping__on_a_script():
+    train = Rows(np.zeros((2, 1), np.uint8), np.array([0.0, 1.0]))  # so the start is 0
+    valid = Rows(train.bins, np.ones(2))
+    for story, scores in SCRIPTS.items():
+        played = []
+
+        def scripted(forest, train, dropped, grow, rate, scores=scores, played=played):
+            played.append(scores[len(played)])
+            trees = [*forest.trees, ByBin(np.array([played[-1]], float))]
+            return Forest(0.0, trees, [0.0] * len(forest.trees) + [1.0])
+
+        settings = Settings(rate=1.0, drop_chance=0.0, most_rounds=len(scores), patience=2)
+        with mock.patch.object(booster, "add_tree", scripted):
+            result = boost(train, valid, Grower(), settings, np.random.default_rng(0))
+        what = f"With patience=2, and validation losses that get {story}, the number of"
+        slips = {"a new lowest loss must give the patience back in full": 3}
+        is_mixed = story.startswith("worse, better")
+        expect(f"{what} rounds", len(played), len(scores) - 1, slips if is_mixed else None)
+        expect(f"{what} trees returned", len(result.trees), np.argmax([0, *scores[:-1]]))
 
 
 @given(generators(), rates, st.sampled_from([0.5, 0.0]), st.integers(1, 10), st.integers(1, 4))

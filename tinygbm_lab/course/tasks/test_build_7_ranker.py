@@ -1,5 +1,6 @@
 """Build 7. Run these with `tinygbm course check ranker`."""
 
+from functools import partial
 from itertools import product
 
 import numpy as np
@@ -14,6 +15,7 @@ from builds.ranker import (
 from hypothesis import given
 from hypothesis import strategies as st
 
+from tinygbm_lab.course.explain import LIKELY_SLIP
 from tinygbm_lab.course.flights import visits
 from tinygbm_lab.course.judging import call_gently
 from tinygbm_lab.course.testing import expect, numbers, show, whole_numbers
@@ -29,7 +31,12 @@ def small_logs(draw, n_users, n_items):
     return Clicks(pairs[:, 0], pairs[:, 1], draw(numbers(len(pairs), low=2, high=8)))
 
 
-def literal_loss(P, Q, clicks, prior):
+PLAIN_PRIOR = (
+    "this is right for the lesson's prior, but the build's grows with activity, by n_u and n_i"
+)
+
+
+def literal_loss(P, Q, clicks, prior, grows=True):
     """The specification's formula, pair by pair."""
     confidence = {(u, i): c for u, i, c in zip(*clicks, strict=True)}
     loss = 0.0
@@ -38,7 +45,8 @@ def literal_loss(P, Q, clicks, prior):
         loss += confidence[u, i] * (1 - s) ** 2 if (u, i) in confidence else s**2
     for vectors, owners in [(P, clicks.users), (Q, clicks.items)]:
         for owner, vector in enumerate(vectors):
-            loss += prior * (1 + list(owners).count(owner)) * (vector @ vector)
+            n = 1 + list(owners).count(owner) if grows else 1
+            loss += prior * n * (vector @ vector)
     return loss
 
 
@@ -48,7 +56,8 @@ def test_ranker__loss(data, n_users, n_items, n_factors, prior):
     Q = data.draw(numbers(n_items, n_factors, low=-1, high=1))
     clicks = data.draw(small_logs(n_users, n_items))
     found = call_gently(total_loss, P=P, Q=Q, clicks=clicks, prior=prior)
-    expect("The loss", found, literal_loss(P, Q, clicks, prior))
+    slips = {PLAIN_PRIOR: literal_loss(P, Q, clicks, prior, grows=False)}
+    expect("The loss", found, literal_loss(P, Q, clicks, prior), slips)
 
 
 def test_ranker__large():
@@ -62,19 +71,33 @@ def test_ranker__large():
         raise AssertionError(
             "There is no room for a score for each pair. Use PᵀP and QᵀQ."
         ) from None
-    expect("For 100,000 users and items, the loss", found, n * n - n + 0.5 * 4 * n)
+    # Within six digits of the whole, the prior would be lost. So the unclicked pairs are taken off.
+    what = "For 100,000 users and items, what the loss has beside the pairs that are not clicked"
+    expect(what, found - (n * n - n), 0.5 * 4 * n, {PLAIN_PRIOR: 0.5 * 2 * n})
 
 
-def expect_lowest(name, vectors, loss_of):
-    """At the lowest point of a parabola, equal steps either way cost the same."""
+def slopes(vectors, loss_of):
+    """For a parabola, the difference between equal steps either way gives the slope exactly."""
+    found = np.zeros(vectors.shape)
     for place in np.ndindex(vectors.shape):
         step = np.zeros(vectors.shape)
         step[place] = 1
-        slope = (loss_of(vectors + step) - loss_of(vectors - step)) / 2
-        assert abs(slope) < 1e-6, (
-            f"At your {name} = {show(vectors)}, the loss has the slope {show(slope)} by "
-            f"{name}{list(place)}. At its lowest point every slope is 0."
-        )
+        found[place] = (loss_of(vectors + step) - loss_of(vectors - step)) / 2
+    return found
+
+
+def expect_lowest(name, vectors, loss_of):
+    found = slopes(vectors, loss_of)
+    if np.abs(found).max() < 1e-6:
+        return
+    place = np.unravel_index(np.abs(found).argmax(), found.shape)
+    message = (
+        f"At your {name} = {show(vectors)}, the loss has the slope {show(found[place])} by "
+        f"{name}[{place[0]}, {place[1]}]. At its lowest point every slope is 0."
+    )
+    if np.abs(slopes(vectors, partial(loss_of, grows=False))).max() < 1e-6:
+        message += f" {LIKELY_SLIP} {PLAIN_PRIOR}."
+    raise AssertionError(message)
 
 
 @given(st.data(), sizes, sizes, st.integers(1, 3), priors)
@@ -83,7 +106,7 @@ def test_ranker__solve(data, n_users, n_items, n_factors, prior):
     clicks = data.draw(small_logs(n_users, n_items))
     P = call_gently(best_user_vectors, Q=Q, clicks=clicks, n_users=n_users, prior=prior)
     expect("The shape of P", np.shape(P), (n_users, n_factors))
-    expect_lowest("P", P, lambda moved: literal_loss(moved, Q, clicks, prior))
+    expect_lowest("P", P, partial(literal_loss, Q=Q, clicks=clicks, prior=prior))
 
 
 @given(st.data(), sizes, sizes, st.integers(1, 3), priors)
@@ -97,8 +120,8 @@ def test_ranker__rounds(data, n_users, n_items, n_rounds, prior):
     expect("The list of their shapes", [np.shape(P), np.shape(Q)], [(n_users, 2), (n_items, 2)])
 
     Q_before = start if n_rounds == 1 else alternate(start, clicks, n_users, prior, n_rounds - 1)[1]
-    expect_lowest("P", P, lambda moved: literal_loss(moved, Q_before, clicks, prior))
-    expect_lowest("Q", Q, lambda moved: literal_loss(P, moved, clicks, prior))
+    expect_lowest("P", P, partial(literal_loss, Q=Q_before, clicks=clicks, prior=prior))
+    expect_lowest("Q", Q, partial(literal_loss, P, clicks=clicks, prior=prior))
 
 
 @given(st.data(), st.integers(1, 6) | st.just(40), st.integers(1, 7))
@@ -138,6 +161,5 @@ def test_ranker__flights():
     recall = np.mean(shares)
     assert recall >= 0.4, (
         f"Your lists of five hold {recall:.1%} of the airports that a plane flies to for the first "
-        "time in the second half of the year, and should hold at least 40%. "
-        "If another part fails, mend that first."
+        "time in the second half of the year, and should hold at least 40%."
     )
