@@ -12,6 +12,7 @@ from __future__ import annotations  # so that an old Python gets as far as the c
 import configparser
 import hashlib
 import os
+import platform
 import subprocess
 import sys
 from pathlib import Path
@@ -89,6 +90,8 @@ def install(extras: str) -> None:
 def main() -> None:
     if sys.version_info < (3, 10):  # noqa: UP036
         sys.exit("tinygbm needs Python 3.10 or later")
+    if (sys.platform, platform.machine()) == ("darwin", "x86_64") and sys.version_info >= (3, 14):
+        sys.exit("On an Intel Mac, use Python 3.10 to 3.13: Numba has no wheel for later ones")
     if len(sys.argv) < 2 or sys.argv[1] not in JOBS:
         sys.exit(__doc__)
     if ON_LOWEST and sys.version_info >= (3, 13):

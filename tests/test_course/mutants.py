@@ -41,7 +41,7 @@ OPPOSITES = [
     ("any", "all"),
     ("zeros", "ones"),
 ]
-OTHER = dict(OPPOSITES) | {second: first for first, second in OPPOSITES}
+OTHER = dict(OPPOSITES) | {second: first for first, second in OPPOSITES} | {ast.MatMult: ast.Mult}
 
 
 def changes_of(node):
@@ -70,6 +70,10 @@ def changes_of(node):
         yield node.func.value
     if isinstance(node, ast.Call) and node.keywords:
         yield changed(keywords=node.keywords[:-1])
+    if isinstance(node, ast.Call) and len(node.args) == 1 and ast.unparse(node).startswith("np."):
+        yield node.args[0]
+    if isinstance(node, ast.Attribute) and node.attr == "T":
+        yield node.value
     if isinstance(node, ast.IfExp):
         yield from (node.body, node.orelse)
     if isinstance(node, ast.Assign | ast.AugAssign | ast.Break | ast.Continue):
@@ -105,7 +109,9 @@ def mutants_of(task):
             line = before + code.encode() + lines[node.end_lineno - 1][node.end_col_offset :]
             mutant = lines.copy()
             mutant[node.lineno - 1 : node.end_lineno] = [line]
-            shown = f"{ast.unparse(node)} -> {ast.unparse(new)}"
+            shown = line.decode().split("  # ")[0].strip()
+            if isinstance(new, ast.Pass):
+                shown = f"without {ast.unparse(node)}"
             yield function, shown, b"\n".join(mutant).decode()
 
 

@@ -12,6 +12,7 @@ from distill import DeepGBMClassifier, DeepGBMRegressor
 from distill.model import DeepGBMModel
 from gbcent import GBCENTClassifier
 from tests.helpers import quick, shop
+from tinygbm import GBDTClassifier
 from tinygbm.statistics import PRIOR_ROWS
 from tinygbm.tabular import rmse
 

@@ -173,6 +173,16 @@ def test_a_closed_pipe_loses_no_model_and_two_updates_lose_no_rows(tinygbm, monk
     assert {"old29", "feb29"} <= set(load_model("m").reader_.categorical["u"].ids)
 
 
+@pytest.mark.skipif(os.name != "nt", reason="only Windows cannot replace a file that is open")
+def test_an_output_that_is_open_elsewhere_is_refused_before_the_work(tinygbm):
+    write("t.csv", "x,y", *(f"{i % 9},{i % 3 + 0.5}" for i in range(150)))
+    Path("m").write_bytes(b"old")
+    with Path("m").open("rb"):
+        code, out, err = tinygbm("train t.csv --target y -o m")
+    assert (code, out) == (1, "")
+    assert err.startswith("tinygbm: cannot write m.") and "close it" in err
+
+
 def test_ctrl_c_inside_a_kernel_is_one_line(tinygbm, monkeypatch):
     def interrupted(options):
         raise SystemError("returned a result with an exception set") from KeyboardInterrupt()

@@ -41,6 +41,8 @@ def require_submissions(options: Namespace) -> None:
         raise FileNotFoundError(f"cannot write {output}: its folder does not exist")
     if output and (output.is_dir() or output.resolve() == options.folder.resolve()):
         raise ValueError(f"cannot write {output}: it is a folder, or the submission itself")
+    if output and output.exists():
+        output.open("ab").close()  # fails if, say, a spreadsheet on Windows has it open
 
 
 def positive(kind: Callable[[str], float]) -> Callable[[str], float]:

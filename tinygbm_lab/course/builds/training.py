@@ -79,6 +79,6 @@ def train(
     - The learning rate falls in a straight line over the whole training. Of S steps in all, step
       s = 0, 1, … uses the optimiser's own rate times 1 − s / S. Afterwards, give it its own back.
     - If there is a `valid_loss`, call it after each epoch. At the end, put back the values that the
-      parameters had when it was lowest. Others hold these same arrays, so write into them.
+      parameters had when it was first at its lowest. Others hold these arrays, so write into them.
     """
     raise NotImplementedError

@@ -1,8 +1,11 @@
 """Questions on boosting and on categories: lessons 5 to 7."""
 
+from collections.abc import Callable
+
 import numpy as np
 
 from tinygbm.losses import LogisticLoss, PoissonLoss, SquaredLoss
+from tinygbm.runtime import Floats
 from tinygbm.split import leaf_weight
 from tinygbm.statistics import PRIOR_ROWS, earlier_rows, other_folds, shrunk_excess
 from tinygbm_lab.course.exam.question import (
@@ -21,13 +24,15 @@ from tinygbm_lab.course.exam.question import (
     table,
 )
 
+Encode = Callable[[Floats], np.ndarray]  # from the targets to a feature
+
 
 @kind(5, "A round of boosting")
 def boosting_round(dice: Dice) -> Question:
     y = dice.whole(1, 12, 4)
     rate = dice.choice([0.1, 0.2, 0.5])
     n_left = dice.randint(1, 3)
-    start = SquaredLoss().starting_score(y, np.ones(4))
+    start = float(SquaredLoss().starting_score(y, np.ones(4)))
     g, h = SquaredLoss().derivatives(y, np.full(4, start))
     weight = leaf_weight(g[n_left:].sum(), h[n_left:].sum(), 1.0)
     require(start % 0.5 == 0 and weight != 0)
@@ -167,12 +172,12 @@ def leak(dice: Dice) -> Question:
     groups = np.array(dice.choices([0, 1], k=6))
     folds = np.arange(6) % 2
     order = np.arange(6)
-    honest = {
+    honest: dict[str, Encode] = {
         "the earlier rows": lambda y: earlier_rows(groups, order, y),
         "the rows of the other fold": lambda y: other_folds(groups, folds, y),
         "no targets, and only counts the shop's rows": lambda y: np.bincount(groups)[groups],
     }
-    leaky = {
+    leaky: dict[str, Encode] = {
         "all the shop's rows": lambda y: np.bincount(groups, y)[groups],
         "the earlier rows and the row itself": lambda y: earlier_rows(groups, order, y) + y,
     }

@@ -1,5 +1,6 @@
 """Questions on networks: lessons 12 to 17."""
 
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -111,7 +112,7 @@ def dense_batch(dice: Dice) -> Question:
 
 @kind(13, "A test that can fail")
 def telling_input(dice: Dice) -> Question:
-    bugs = {
+    bugs: dict[str, Callable[[Floats, Floats], Floats]] = {
         "d_out, whatever x is": lambda x, d_out: d_out,
         "1 where x > 0, and 0 elsewhere": lambda x, d_out: 1.0 * (x > 0),
         "|d_out| where x > 0, and 0 elsewhere": lambda x, d_out: np.abs(d_out) * (x > 0),

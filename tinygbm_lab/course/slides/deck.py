@@ -1,7 +1,7 @@
 """From a lesson's blocks to its slides.
 
 A slide shows the lesson's exhibits: its formulas, pictures, tables, functions and results. Of each
-paragraph it shows a sentence or two, and the whole paragraph becomes the speaker's notes.
+paragraph it shows the leading sentences, and the whole paragraph becomes the speaker's notes.
 """
 
 import ast
@@ -12,10 +12,11 @@ from itertools import groupby
 
 from tinygbm_lab.course.slides.blocks import Block
 
-LINES_ON_A_SLIDE = 14  # of text
-LETTERS_IN_A_LINE = 80
-MOST_LINES_OF_CODE = 20
-FEWEST_LETTERS = 60  # a shorter sentence says too little by itself, and gets its neighbour too
+LINES_ON_A_SLIDE = 16  # of text
+LETTERS_IN_A_LINE = 95
+MOST_LINES_OF_CODE = 26
+FEWEST_LETTERS = 130  # that are shown of a paragraph
+FORMULAS_OF_AN_EXAMPLE = 3  # a paragraph with so many is a worked example
 LEFT_TO_THE_READER = ("The library's code", "Further reading")
 RESULTS = ("printed", "plot")
 # A full stop ends a sentence if a capital or a formula follows, and it is not that of "Eq."
@@ -71,48 +72,52 @@ def _exercises(blocks: list[Block]) -> list[Slide]:
 
 
 def _filled(title: str, blocks: list[Block]) -> list[Slide]:
-    """A paragraph stays on one slide with the exhibit that it leads up to."""
-    slides = [Slide(title)]
-    waiting = Slide(title)
+    """A paragraph shares a slide with the exhibit that it leads up to, or the result it reads."""
     blocks = [block for block in blocks if block.kind != "code" or _function_in(block)]
-    for i, block in enumerate(blocks):
-        after = blocks[i + 1].kind if i + 1 < len(blocks) else ""
-        if block.kind == "paragraph":
-            before = blocks[i - 1].kind if i else ""
-            waiting.steps.append(block._replace(text=_gist(block.text, before, after)))
-            waiting.notes.append(block)
-            if after not in ("paragraph", ""):
-                continue
+    kinds = ["", *(block.kind for block in blocks), ""]
+    pieces: list[Slide] = []  # which are never divided
+    for before, block, after in zip(kinds, blocks, kinds[2:], strict=False):
+        is_paragraph = block.kind == "paragraph"
+        is_led_up_to = before == "paragraph" and not is_paragraph
+        if is_led_up_to and block.picture:  # which needs most of a slide
+            is_led_up_to = _height(pieces[-1].steps) <= LINES_ON_A_SLIDE / 4
+        reads_a_result = before in RESULTS and is_paragraph and after in ("paragraph", "")
+        if not is_led_up_to and not reads_a_result:
+            pieces.append(Slide(title))
+        if is_paragraph:
+            pieces[-1].steps.append(_points(block.text, before, after))
         elif block.kind == "code":
-            waiting.steps.append(block._replace(text=_function_in(block)))
+            pieces[-1].steps.append(block._replace(text=_function_in(block)))
         else:
-            waiting.steps.append(block)
-            if block.kind in ("list", "plot", "diagram"):
-                waiting.notes.append(block)
+            pieces[-1].steps.append(block)
+        if block.kind in ("paragraph", "list", "plot", "diagram"):
+            pieces[-1].notes.append(block)
 
-        if slides[-1].steps and _height(slides[-1].steps + waiting.steps) > LINES_ON_A_SLIDE:
-            slides.append(Slide(title))
-        slides[-1].steps += waiting.steps
-        slides[-1].notes += waiting.notes
-        waiting = Slide(title)
-    return [slide for slide in slides if slide.steps]
+    slides = pieces[:1]
+    for piece in pieces[1:]:
+        if _height(slides[-1].steps + piece.steps) > LINES_ON_A_SLIDE:
+            slides.append(piece)
+        else:
+            slides[-1].steps += piece.steps
+            slides[-1].notes += piece.notes
+    return slides
 
 
-def _gist(paragraph: str, before: str, after: str) -> str:
+def _points(paragraph: str, before: str, after: str) -> Block:
     """What a slide shows of a paragraph, which stands between blocks of these two kinds.
 
-    A paragraph's first sentence gives its subject, and its last leads up to a formula. One that
-    follows a result tells what the result means, so more of it is shown.
+    A derivation or a worked example needs every sentence. Of other paragraphs the first ones will
+    do, which give the subject. The reading of a result gets twice as much.
     """
-    sentences = SENTENCE_END.split(paragraph)
-    fewest = 3 * FEWEST_LETTERS if before in RESULTS else FEWEST_LETTERS
-    n_first = 1
-    while n_first < len(sentences) and len(" ".join(sentences[:n_first])) < fewest:
-        n_first += 1
-    shown = sentences[:n_first]
-    if after in ("formula", "list", *RESULTS):
-        shown += sentences[n_first:][-2:]
-    return " ".join(shown)
+    sentences = SENTENCE_END.split(" ".join(paragraph.split()))
+    is_worked = after in ("formula", "list") or paragraph.count("$") >= 2 * FORMULAS_OF_AN_EXAMPLE
+    enough = FEWEST_LETTERS
+    if before in RESULTS:
+        enough *= 2
+        is_worked = after == "formula"
+    while not is_worked and len(" ".join(sentences[:-1])) >= enough:
+        sentences.pop()
+    return Block("list", "\n".join(f"- {sentence}" for sentence in sentences))
 
 
 def _function_in(code: Block) -> str:
@@ -130,12 +135,14 @@ def _height(steps: list[Block]) -> float:
         if kind in ("diagram", "plot"):
             height += 8
         elif kind == "formula":
-            height += 2 * (1 + text.count("\\\\"))
+            height += 1.8 * (1 + text.count("\\\\"))
         elif kind in ("code", "printed"):
             height += 0.65 * (1 + text.count("\n"))
         elif kind == "other":
             height += 1 + text.count("\n")
         else:
-            height += math.ceil(len(text) / LETTERS_IN_A_LINE)
+            height += sum(
+                math.ceil(len(item) / LETTERS_IN_A_LINE) + 0.2 for item in text.split("\n-")
+            )
         height += 0.5
     return height

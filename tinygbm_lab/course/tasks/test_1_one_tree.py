@@ -32,6 +32,13 @@ def test_bin_of(x, first, gaps, n_thresholds):
     expect("The bin", call(bin_of, x=x, edges=edges), wanted)
 
 
+def test_bin_of__every_bin():
+    edges = np.array([-np.inf, *range(1, 255), np.inf])
+    for x in np.arange(0.5, 256, 0.5):
+        what = f"If bin b ends at b, up to 254, the bin of {x}"
+        expect(what, call(bin_of, x=x, edges=edges), min(np.ceil(x), 255))
+
+
 def draw_indices(data, n):
     """Some of the numbers from 0 to n - 1, at least one, in rising order."""
     chosen = data.draw(st.sets(st.integers(0, n - 1), min_size=1))

@@ -95,6 +95,8 @@ def test_tweedie(data, n, power, rng):
     gradients_hold(loss, (y, raw), rng, power=power, fee=fee)
     _, h = loss.derivatives(y + 10, raw - 6)  # a large cost and a low score: the true h is below 0
     assert np.all(h > 0), "Some h is not above 0, so a leaf would step uphill. Give 1 there."
+    _, h = loss.derivatives(np.array([100.0]), np.array([-6.0]))
+    expect("With y = 100 and raw = -6, where the true h is below 0, your h", h, [1.0])
 
 
 def mean_over(sees, prior=lambda y: 0.0):

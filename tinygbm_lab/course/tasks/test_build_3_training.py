@@ -4,8 +4,8 @@ import math
 from typing import NamedTuple
 
 import numpy as np
-from builds.training import RowAdam, clip, merge, train
-from hypothesis import given
+from builds.training import EPS, RowAdam, clip, merge, train
+from hypothesis import example, given
 from hypothesis import strategies as st
 
 from tinygbm_lab.course import ours
@@ -97,6 +97,12 @@ def test_training__adam(data, shapes, n_steps):
             expect(f"After these steps, row {row} of {name!r}", found[name][row], wanted)
 
 
+def test_training__adam__with_a_tiny_gradient():
+    parameters = {"w": np.zeros(1)}
+    RowAdam(1.0).step(parameters, {"w": np.array([3 * EPS])})
+    expect("After one step at the rate 1, with a gradient of 3·EPS, w", parameters["w"], [-0.75])
+
+
 def under_an_adam_of_its_own(name, shape, row, steps):
     """Where the library's Adam takes one row, if it is shown only the steps that list that row."""
     alone = {"row": np.zeros(shape)[[row]]}
@@ -177,6 +183,7 @@ def test_training__steps(n_rows, plan, rate):
 
 
 @given(st.lists(numbers(), min_size=1, max_size=5, unique=True))
+@example([2.0, 1.0, 1.0])
 def test_training__best_epoch(valid_losses):
     def last_w(valid_losses):
         left = list(valid_losses)
