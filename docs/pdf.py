@@ -18,7 +18,9 @@ BOOK = """<!doctype html>
 <title>tinygbm: trees and embeddings on tables</title>
 <link rel="stylesheet" href="_static/pygments.css">
 <link rel="stylesheet" href="_static/book.css">
-<script>MathJax = {{options: {{processHtmlClass: "math"}}}}</script>
+<script>MathJax = {{options: {{
+  processHtmlClass: "math", menuOptions: {{settings: {{inTabOrder: false}}}}
+}}}}</script>
 <script defer src="_static/mathjax/tex-chtml.js"></script>
 <header>
 <p class="title">Trees and embeddings on tables</p>

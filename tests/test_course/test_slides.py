@@ -28,6 +28,10 @@ def test_a_deck_has_the_derivation_on_its_slides_and_the_answers_in_its_notes(le
     text = "\n".join(cell.source for cell in prose if not has_tag(cell, "answer"))
     assert sum(step.kind == "formula" for step in steps) == text.count("$$") / 2
     assert not any(step.is_answer for step in steps)
+    shown = " ".join(" ".join(step.text.removeprefix("- ").split("\n- ")) for step in steps)
+    for note in (note for slide in slides for note in slide.notes if not note.is_answer):
+        words = " ".join(note.text.split())
+        assert words[:150] not in shown or words in shown or note.kind == "list"
     exercises = [slide for slide in slides if slide.title == "For the room"]
     assert len(exercises) == text.count("**Exercise ")
     assert all(slide.notes for slide in exercises)

@@ -26,7 +26,7 @@ mkdir -p /autograder/results
 exec {tinygbm} course {command} /autograder/submission \\
     --json /autograder/results/results.json {options}
 """
-UV = "0.9.0"  # the program that fetches Python
+UV = "0.14.0"  # the program that fetches Python
 TINYGBM = "/autograder/venv/bin/tinygbm"
 
 # By default Gradescope gives a grader half a processor for ten minutes, and then scores it zero.

@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from tinygbm_lab.course import Files
+from tinygbm_lab.files import say
 
 MARKER = "handout.json"  # at the root of a handout: which assignments it holds
 MAX_BYTES = 1_000_000  # of one file
@@ -126,6 +127,10 @@ def submissions_in(
         paths = [path for path in paths if path.resolve() != leaving_out.resolve()]
     if not paths:
         raise ValueError(f"{folder} holds no submissions: each must be a folder or a zip")
+    if paths != [folder]:
+        for path in sorted(folder.iterdir()):
+            if path.is_file() and path not in paths and _is_work(path.name):
+                say(f"Skipping {path.name}, which is neither a folder nor a zip.")
     return paths
 
 

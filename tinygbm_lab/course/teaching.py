@@ -3,6 +3,7 @@
 import re
 import secrets
 from argparse import ArgumentParser, ArgumentTypeError, Namespace
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -39,7 +40,11 @@ def _run_exam(options: Namespace) -> int:
     if options.class_list:
         reading = {name: vars(options)[name] for name in ("columns", "sep", "encoding", "sheet")}
         layout = Layout(wanted=options.name or ["name"], **reading)
-        students = choosing.read_class_list(options.class_list, layout)
+        try:
+            students = choosing.read_class_list(options.class_list, layout)
+        except ValueError as error:
+            advice = "Choose the column of names with --name. If that is no header"
+            raise ValueError(str(error).replace("If that is no header", advice)) from None
     kinds = choosing.choose_kinds(options.lessons or _scripts(), options.questions, options.seed)
     variants = [choosing.variant_for(student, kinds, options.seed) for student in students]
     files = {
@@ -65,6 +70,8 @@ def add_slides(steps: Any) -> None:
     _add_lessons(parser)
     quick_help = "leave out the printed results and the plots, for which each lesson is run"
     parser.add_argument("--no-results", action="store_true", help=quick_help)
+    notes_help = "leave out the notes, and so the answers, in a copy for students"
+    parser.add_argument("--no-notes", action="store_true", help=notes_help)
     parser.set_defaults(run=_run_slides)
 
 
@@ -90,6 +97,8 @@ def _run_slides(options: Namespace) -> int:
             except ImportError as error:
                 say(f"Its slides will have no results: {error}. Install tinygbm with [lessons].")
         decks[lesson] = slides_of(blocks)
+        if options.no_notes:
+            decks[lesson] = [replace(slide, notes=[]) for slide in decks[lesson]]
     options.output.write_text(page(decks), "utf-8")
     print(f"Wrote {options.output}. Open it in a browser: its first slide lists the keys.")
     return 0

@@ -72,7 +72,10 @@ def _errors_that_name_the_file(path: str, layout: Layout) -> Iterator[None]:
         message = f"to read {path}, pandas needs another package. {_one_line(error)}"
         raise ImportError(message) from None
     except READING_ERRORS + UNPACKING_ERRORS as error:
-        raise ValueError(f"cannot read {path}: {_one_line(error)}") from None
+        cause = _one_line(error)
+        if "format cannot be determined" in cause:
+            cause = "it is no workbook. If it is text, end its name in .csv"
+        raise ValueError(f"cannot read {path}: {cause}") from None
 
 
 def _one_line(error: Exception) -> str:

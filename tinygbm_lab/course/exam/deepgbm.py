@@ -76,7 +76,7 @@ def leaf_embedding(dice: Dice) -> Question:
     layer = nn.Embedding(5, 2, UNUSED)
     layer.table.value = omega
     G = layer(nn.Bags.of([[leaves]]))
-    require((guess != G).all())
+    require((guess != G).all() and G.all())
     names = ["A1", "A2", "B1", "B2", "B3"]
     text = (
         "A group has a tree A with two leaves, and a tree B with three."
@@ -171,7 +171,7 @@ def equation_14(dice: Dice) -> Question:
     return Question(text, [total, slope])
 
 
-@kind(21, "Score, then learn")
+@kind(21, "A model on a stream")
 def online(dice: Dice) -> Question:
     rate = dice.choice([0.25, 0.5])
     y = 4 * dice.whole(1, 6, 3)

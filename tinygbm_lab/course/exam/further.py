@@ -4,7 +4,7 @@ import numpy as np
 
 from tinygbm.departures.pairs import Pair, with_pairs
 from tinygbm.losses import QuantileLoss
-from tinygbm_lab.course.exam.judging import paired_comparison
+from tinygbm.tabular import rmse
 from tinygbm_lab.course.exam.question import (
     Choice,
     Dice,
@@ -12,6 +12,7 @@ from tinygbm_lab.course.exam.question import (
     Sum,
     added,
     best_of,
+    fill,
     kind,
     listed,
     numbered,
@@ -21,7 +22,7 @@ from tinygbm_lab.course.exam.question import (
 )
 
 
-@kind(24, "A slanted border")
+@kind(24, "Choosing a feature")
 def pair_feature(dice: Dice) -> Question:
     x = dice.whole(1, 9, 5, 2)
     names = ["x_1", "x_2", "x_1 + x_2", "x_1 − x_2"]
@@ -38,7 +39,10 @@ def pair_feature(dice: Dice) -> Question:
         f"It is {listed(features[chosen][y])} where y = 1, and {listed(features[chosen][~y])} "
         "elsewhere. On each of the others the classes overlap.",
     )
-    return Question(f"A tree may split on a number, or on a pair of them.{rows}", [feature])
+    return Question(
+        f"A tree may split on two numbers, their sum or their difference. None is rescaled.{rows}",
+        [feature],
+    )
 
 
 @kind(25, "The pinball loss")
@@ -60,8 +64,7 @@ def pinball(dice: Dice) -> Question:
     lowest = Choice(
         "Which prediction has the least loss?",
         {show(value): bool(value == best) for value in np.sort(y)},
-        f"The α-quantile: the lowest target with at least {show(5 * alpha)} of the five at or "
-        "below it.",
+        f"The α-quantile: the lowest target with at least {alpha} × 5 of the five at or below it.",
     )
     return Question(text, [summed, lowest])
 
@@ -76,7 +79,7 @@ def cache_lines(dice: Dice) -> Question:
     by_row = places.reshape(n_rows, n_features)[::every]
     text = (
         f"A table of bins has {n_rows} rows and {n_features} features, at a byte each. Memory is "
-        f"fetched in lines of 64 bytes, and the table starts at the start of one. A node has one "
+        f"fetched in lines of 64 bytes, and the table begins where a line begins. A node has one "
         f"row in every {every}, evenly spaced, and we read all their bins."
     )
     features_first = Sum(
@@ -94,9 +97,31 @@ def cache_lines(dice: Dice) -> Question:
     return Question(text, [features_first, rows_first])
 
 
-@kind(27, "Reading a result over seeds")
+@kind(27, "How many seeds?")
 def seeds(dice: Dice) -> Question:
-    return paired_comparison(dice, "seed", n_errors=3)
+    differences = np.array(dice.choice([[-1, -1, -1, 3], [-3, 1, 1, 1]]), float)
+    lead = dice.choice([0.5, 1.0, 1.5, 2.0, 3.0])
+    differences = dice.sample(list(lead + dice.whole(1, 3) * differences), 4)
+    deviation = rmse(differences, lead) * np.sqrt(4 / 3)
+    needed = (3 * deviation / lead) ** 2
+    require(4 < needed < 400)
+    text = (
+        f"With each of four seeds, a new part lowers a model's error by {listed(differences)}. "
+        "Suppose that further seeds would show the same mean and the same standard deviation."
+    )
+    spread = Sum(
+        "What is that standard deviation, s?",
+        deviation,
+        f"The mean is {show(lead)}. Divide the squared deviations by n − 1, and take the root.",
+        f"√(({added('({} − {})²', differences, [lead] * 4)}) / 3)",
+    )
+    enough = Sum(
+        "With how many seeds would the mean be just three standard errors?",
+        needed,
+        "Solve mean = 3 s / √n for n.",
+        fill("(3 × {} / {})²", deviation, lead),
+    )
+    return Question(text, [spread, enough])
 
 
 @kind(28, "Which model to put to work")

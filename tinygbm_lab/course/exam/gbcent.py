@@ -40,7 +40,7 @@ def score(dice: Dice) -> Question:
     text = (
         f"A row's film and genre make its item side. The overall bias is {show(overall)}.{ids}"
         f"Of the row's categories only the user has a tree. It adds {show(short)} if the length "
-        f"is at most {threshold} minutes, and {show(long)} otherwise. This film has {length}."
+        f"is at most {threshold} minutes, and {show(long)} otherwise. This film lasts {length}."
     )
     products = added("{} × ({} + {})", q[0], q[1], q[2])
     embedded = Sum(
@@ -128,7 +128,8 @@ def all_pairs(dice: Dice) -> Question:
     loss = Sum(
         "What is the loss over all six pairs?",
         all_pairs_loss(p[:, None], q[:, None], clicked)[0],
-        "Count every pair as a zero, which gives Σp² × Σq². Then swap the click's s² for c (1 − "
+        f"The click has s = {show(s)}. Count every pair as a zero, which gives Σp² × Σq². Then "
+        "swap the click's s² for c (1 − "
         "s)².",
         squares + fill(" − {}² + {} × (1 − {})²", s, confidence, s),
     )
@@ -143,8 +144,9 @@ def hottest(dice: Dice) -> Question:
     ages = half_life * halvings
     heats = heat(Pairs(np.arange(6), items, np.ones(6), -ages), 2, 0.0, half_life)
     text = (
-        f"Item A was clicked {listed(ages[:4])} days ago, and item B {listed(ages[4:])} days ago, "
-        f"each time by another user. A click's worth halves every {half_life} days."
+        f"Item A's clicks are {listed(sorted(ages[:4]))} days old, and item B's are "
+        f"{listed(sorted(ages[4:]))}. Each is by a different user. A click's worth halves every "
+        f"{half_life} days."
     )
     of_a = Sum(
         "What is A's heat, or recent popularity?",

@@ -26,26 +26,27 @@ from tinygbm_lab.course.exam.question import (
 )
 
 
-def paired_comparison(dice: Dice, unit: str, n_errors: int) -> Question:
-    """Two models on four folds or seeds. A lead counts from `n_errors` standard errors on."""
+@kind(8, "Reading a result")
+def paired_comparison(dice: Dice) -> Question:
+    n_errors = 3
     errors_of_a = dice.whole(20, 40, 4)
-    differences = dice.whole(-1, 6, 4) * dice.choice([-1, 1])
+    differences = dice.whole(1, 7, 4) * dice.choice([-1, 1])
     mean = differences.mean()
     standard_error = rmse(differences, mean) / np.sqrt(4 - 1)
     require(standard_error > 0 and mean % 0.5 == 0 and mean != 0)
     margin = abs(mean) - n_errors * standard_error
     require(abs(margin) > 0.2)
     rows = table(
-        {unit: numbered(4), "error of A": errors_of_a, "error of B": errors_of_a - differences}
+        {"seed": numbered(4), "error of A": errors_of_a, "error of B": errors_of_a - differences}
     )
     text = (
-        f"Two models are measured on the same four {unit}s.{rows}"
+        f"Two models are measured on the same four seeds.{rows}"
         f"We believe a lead only if it is more than {n_errors} standard errors."
     )
     lead = Sum(
         "What is the mean of A's error less B's?",
         mean,
-        f"Subtract within each {unit}.",
+        "Subtract within each seed.",
         f"({added('{}', differences)}) / 4",
     )
     error = Sum(
@@ -64,11 +65,6 @@ def paired_comparison(dice: Dice, unit: str, n_errors: int) -> Question:
         f"The lead is {abs(mean) / standard_error:.1f} standard errors. A lower error is better.",
     )
     return Question(text, [lead, error, verdict])
-
-
-@kind(8, "Reading a result")
-def folds(dice: Dice) -> Question:
-    return paired_comparison(dice, "fold", n_errors=2)
 
 
 @kind(9, "A rare class")
@@ -107,17 +103,19 @@ def rare_class(dice: Dice) -> Question:
 
 @kind(9, "What class weights do")
 def class_weights(dice: Dice) -> Question:
-    weight = dice.choice([2, 3, 4, 5, 9, 10, 20])
-    p = dice.choice([0.2, 0.25, 0.4, 0.5, 0.6, 0.75, 0.8])
+    weight = dice.choice([2, 3, 4, 5, 9])
+    p = dice.choice([0.5, 0.6, 0.7, 0.75, 0.8, 0.9])
+    odds = p / (1 - p) / weight
     text = (
         f"A model was trained with each positive row counted {weight} times. Suppose that it "
         f"fits that weighted table perfectly. It gives a row the chance {p}."
     )
     chance = Sum(
         "What is the row's true chance?",
-        sigmoid(np.array([np.log(p / (1 - p)) - np.log(weight)]))[0],
-        f"The weights multiply the odds by {weight}. Divide that out, and go back to a chance.",
-        fill("({} / {}) / ({} / {} + {})", p, weight, p, weight, 1 - p),
+        sigmoid(np.array([np.log(odds)]))[0],
+        f"The weights multiply the odds by {weight}, so the true odds are {p} / {show(1 - p)} / "
+        f"{weight}. A chance is odds / (1 + odds).",
+        fill("{} / (1 + {})", odds, odds),
     )
     return Question(text, [chance])
 
@@ -152,7 +150,8 @@ def shapley(dice: Dice) -> Question:
     share = Sum(
         "What is the Shapley value of a?",
         of_a,
-        "Average what learning a changes when it is learnt first, and when b is known already.",
+        f"Knowing only a gives {show(knowing_a)}, and knowing only b gives {show(knowing_b)}. "
+        "Average what a changes when it is learnt first, and when it is learnt second.",
         fill("(({} − {}) + ({} − {})) / 2", knowing_a, baseline, values[a, b], knowing_b),
     )
     return Question(text, [start, share])
@@ -176,8 +175,8 @@ def interval(dice: Dice) -> Question:
         fill("{} / {}", abs(errors[row]), spreads[row]),
     )
     upper = Sum(
-        f"A new row has ŷ = {show(predicted)} and the spread {show(spread)}. Where does its "
-        "interval end, above?",
+        f"A new row has ŷ = {show(predicted)} and the spread {show(spread)}. What is the "
+        "upper end of its interval?",
         predicted + q * spread,
         "Add q spreads.",
         fill("{} + {} × {}", predicted, q, spread),
@@ -190,14 +189,15 @@ def late_labels(dice: Dice) -> Question:
     today = dice.randint(20, 28)
     delay = dice.randint(2, 5)
     newest = today - delay  # the latest day whose targets are known
-    last_days = [newest, newest - dice.randint(1, 4), newest + dice.randint(1, delay - 1)]
-    dice.shuffle(last_days)
+    days = range(today - 6, today + 1)
     text = (
         f"At noon on day {today} we predict whether an order will be sent back. For the orders of "
-        f"a day d, the answer becomes known on the morning of day d + {delay}. A training table, "
-        "made months later, offers three features for that order: the share that was sent back, "
-        "among the orders of some days."
+        f"a day d, the answer becomes known on the morning of day d + {delay}. Months later we "
+        "make a training table. One feature is the share of earlier orders that were sent back."
     )
-    options = {f"days {last - 6} to {last}": last > newest for last in last_days}
-    method = f"By then only the answers up to day {newest} are known, though later days are past."
-    return Question(text, [Choice("Which feature leaks? Say why.", options, method)])
+    last_day = Choice(
+        "For that order, what is the last day whose orders the feature may use? Say why.",
+        {f"day {day}": day == newest for day in days},
+        f"The answers for day {newest + 1} arrive on day {today + 1}, after the prediction.",
+    )
+    return Question(text, [last_day])

@@ -82,11 +82,11 @@ def backward_pass(dice: Dice) -> Question:
 def dense_batch(dice: Dice) -> Question:
     x = dice.whole(-3, 3, 3, 2)
     d_out = dice.whole(-3, 3, 3)
-    w = dice.whole(-4, 4, 2)
+    w = dice.distinct(-4, 4, 2)
     layer = dense(w[:, None])
     d_x = layer.backward(d_out[:, None], x)
     assert d_x is not None
-    require(d_out.sum() != 0 and x[:, 1] @ d_out != 0)
+    require(d_out.sum() != 0 and x[:, 1] @ d_out not in (0, d_out.sum(), x[:, 0] @ d_out))
     rows = table({"row": numbered(3), "x_1": x[:, 0], "x_2": x[:, 1], "∂L/∂out": d_out})
     text = (
         f"A layer gives out = w_1·x_1 + w_2·x_2 + b, with w = {show(w)}. For a batch of three "
@@ -124,6 +124,7 @@ def telling_input(dice: Dice) -> Question:
     right = relu.backward(d_out, relu(x))
     is_caught = bug(x, d_out) != right
     tests = [f"x = {show(a)}, d_out = {show(b)}" for a, b in zip(x, d_out, strict=True)]
+    require((x < 0).any() and (d_out < 0).sum() >= 2)
     require(is_caught.sum() == 1 and len(set(tests)) == 4)
     text = (
         f"A ReLU's backward pass has a bug: it returns {words}. Four tests each compare it with "
@@ -165,6 +166,7 @@ def batch_norm(dice: Dice) -> Question:
     x = dice.whole(1, 9, 4)
     gamma, beta = dice.whole(2, 4), dice.whole(-3, 3)
     kept_mean, kept_variance = dice.whole(2, 6), dice.choice([4, 16, 25])
+    require(gamma != beta and x.var() > 0)
     require(x.mean() % 1 == 0 and x[0] not in (x.mean(), kept_mean))
     layer = nn.BatchNorm(1, eps=0.0)
     layer.astype(np.float64)
@@ -187,7 +189,8 @@ def batch_norm(dice: Dice) -> Question:
     training = Sum(
         "And in training?",
         layer.forward(x[:, None], UNUSED)[0][0, 0],
-        "It uses the batch's own mean and variance. The variance divides by n.",
+        f"The batch has the mean {show(x.mean())} and, dividing by n, the variance "
+        f"{show(x.var())}.",
         fill(scaled, gamma, x[0], x.mean(), x.var(), beta),
     )
     return Question(text, [predicting, training])
@@ -230,13 +233,14 @@ def embedding_gradient(dice: Dice) -> Question:
     d_out = dice.whole(-4, 4, 5)
     wanted = int(ids[0])
     start = dice.whole(1, 5)
-    require((ids == wanted).sum() in (2, 3) and d_out[ids == wanted].sum() != 0)
+    own = d_out[ids == wanted]
+    require(len(own) in (2, 3) and own.sum() not in (0, *own))
     layer = nn.Embedding(3, 1, UNUSED)
     layer.backward(d_out.reshape(5, 1, 1), nn.Bags.of(ids[:, None]))
     gradient = gradient_of(layer.table)[wanted]
     rows = table({"row": numbered(5), "id": ids, "∂L/∂out": d_out})
     text = (
-        f"A table holds one number for each id. That of id {wanted} is {show(start)}. A batch "
+        f"A table holds one number for each id. Id {wanted} has {show(start)}. A batch "
         f"looks up five ids.{rows}"
     )
     moved = Sum(
@@ -262,7 +266,7 @@ def catnn_size(dice: Dice) -> Question:
         f"hidden layer of {width} neurons. We add a field that has 50 ids."
     )
     growth = Sum(
-        "How many more parameters does it have then?",
+        "How many parameters does this add?",
         size(n_ids + 50, n_fields + 1) - size(n_ids, n_fields),
         "Each id brings a weight and one vector, which both paths share. The MLP's input widens.",
         fill("50 × (1 + {}) + {} × {}", dim, dim, width),

@@ -38,8 +38,8 @@ RULES = (
 )
 MARKING = (
     f"Each part has {POINTS} points: one for the method or the reason, and one for the answer. "
-    "Allow 0.01 for rounding. Where a part builds on a wrong answer to an earlier one, give both "
-    "points for the right method."
+    "Allow 0.01 for rounding. Where a part builds on an earlier answer that is rounded or wrong, "
+    "give both points for the right method."
 )
 SUBSCRIPT = re.compile(r"(?<=\b[A-Za-z])_(?!out)([A-Za-z0-9]+)")  # as in G_L, but not d_out
 MARKDOWN = MarkdownIt("zero").enable("table")

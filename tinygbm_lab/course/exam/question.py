@@ -58,6 +58,10 @@ class Dice(random.Random):
         """Whole numbers from low to high, as floats. None is 0, which would hide a slip."""
         return self._among([n for n in range(low, high + 1) if n != 0], shape)
 
+    def distinct(self, low: int, high: int, n: int) -> Floats:
+        """As `whole`, and no two alike, so that taking the wrong one gives a wrong answer."""
+        return np.array(self.sample([k for k in range(low, high + 1) if k != 0], n), float)
+
     def halves(self, low: int, high: int, *shape: int) -> Any:
         return self.whole(2 * low, 2 * high, *shape) / 2
 

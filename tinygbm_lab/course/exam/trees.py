@@ -158,6 +158,7 @@ def gain(dice: Dice) -> Question:
     split = gain_sum("What is the split's gain?", left, node, reg_lambda, gamma)
     require(left[0] * (node[0] - left[0]) < 0 and node[0] != 0)
     require_apart([split.answer, 0])
+    require(-gamma < split.answer < gamma)  # so that γ may well decide
     text = (
         f"A leaf has five rows.{table({'row': numbered(5), 'g': g, 'h': h})}A split sends the "
         f"first {n_left} to the left. Use λ = {show(reg_lambda)} and γ = {show(gamma)}."

@@ -19,7 +19,10 @@ KINDS = {  # by the name that the Markdown parser has for them
 
 
 class Block(NamedTuple):
-    """Its kind is one of KINDS, "diagram", "code" or "other"; or a result, "printed" or "plot"."""
+    """Its kind is one of KINDS, "diagram", "code" or "other".
+
+    Running the code adds three more: "printed", "plot", and the "still" of a figure with sliders.
+    """
 
     kind: str
     text: str  # as it is written in the lesson; for a picture, its description

@@ -24,7 +24,10 @@ function show(place, nSteps) {
   steps.forEach((step, i) => step.classList.toggle("to-come", i >= nShown));
   shrinkToFit(slide);
   history.replaceState(null, "", `#${slide.id}`);
-  if (speaker && !speaker.closed) speaker.document.body.innerHTML = slide.querySelector("aside").innerHTML;
+  if (speaker && !speaker.closed) {
+    const parts = [...slide.querySelectorAll("h2, footer, aside")].map((part) => part.outerHTML);
+    speaker.document.body.innerHTML = `${parts.join("")}<p>Step ${nShown} of ${steps.length}</p>`;
+  }
 }
 
 function forward() {

@@ -1,7 +1,7 @@
 """From a lesson's blocks to its slides.
 
-A slide shows the lesson's exhibits: its formulas, pictures, tables, functions and results. Of each
-paragraph it shows the leading sentences, and the whole paragraph becomes the speaker's notes.
+A slide shows the lesson's exhibits: its formulas, pictures, tables, functions and results. With
+them go the paragraphs that derive, define or work an example. The rest is for the speaker to say.
 """
 
 import ast
@@ -15,10 +15,12 @@ from tinygbm_lab.course.slides.blocks import Block
 LINES_ON_A_SLIDE = 16  # of text
 LETTERS_IN_A_LINE = 95
 MOST_LINES_OF_CODE = 26
-FEWEST_LETTERS = 130  # that are shown of a paragraph
 FORMULAS_OF_AN_EXAMPLE = 3  # a paragraph with so many is a worked example
 LEFT_TO_THE_READER = ("The library's code", "Further reading")
-RESULTS = ("printed", "plot")
+PICTURES = ("diagram", "plot", "still")
+POINTING_BACK = ("That ", "This ", "These ", "Those ", "So ", "It ", "But ")
+POINTING_AT_A_PICTURE = re.compile(r"(On|In) the (left|right|middle|picture)")
+NEW_TERM = re.compile(r"(?<![*\w])\*[A-Za-z][\w -]+\*(?!\*)")  # the lessons set one in italics
 # A full stop ends a sentence if a capital or a formula follows, and it is not that of "Eq."
 SENTENCE_END = re.compile(r"(?<!Eq\.)(?<!\.\*\*)(?<=[.?])\s+(?=[A-Z$(*`\[])")
 
@@ -37,8 +39,9 @@ def slides_of(blocks: list[Block]) -> list[Slide]:
             slides += _exercises(section)
         elif not slides:
             question, *rest = section
-            slides.append(Slide(title, [question], rest))
-            slides += [Slide(title, [block], rest) for block in rest if block.kind == "diagram"]
+            notes = [block for block in rest if block.kind == "paragraph"]
+            slides.append(Slide(title, [question], notes))
+            slides += [Slide(title, [block], notes) for block in rest if block.kind == "diagram"]
         else:
             slides += _filled(title, section)
     return slides
@@ -46,14 +49,16 @@ def slides_of(blocks: list[Block]) -> list[Slide]:
 
 def _sections(blocks: list[Block]) -> list[tuple[str, list[Block]]]:
     sections: list[tuple[str, list[Block]]] = []
-    is_left_out = False
+    chapter = ""  # the last heading of the second level
     for block in blocks:
         if block.kind == "heading":
             marks, title = block.text.split(" ", 1)
             if marks == "##":
-                is_left_out = title in LEFT_TO_THE_READER
+                chapter = title
             sections.append((title, []))
-        elif not is_left_out:
+        elif block.kind == "code" and chapter == "On real data":
+            continue  # only its results matter
+        elif chapter not in LEFT_TO_THE_READER:
             sections[-1][1].append(block)
     return sections
 
@@ -72,26 +77,21 @@ def _exercises(blocks: list[Block]) -> list[Slide]:
 
 
 def _filled(title: str, blocks: list[Block]) -> list[Slide]:
-    """A paragraph shares a slide with the exhibit that it leads up to, or the result it reads."""
+    """A paragraph shares a slide with the exhibit that it leads up to."""
     blocks = [block for block in blocks if block.kind != "code" or _function_in(block)]
-    kinds = ["", *(block.kind for block in blocks), ""]
-    pieces: list[Slide] = []  # which are never divided
-    for before, block, after in zip(kinds, blocks, kinds[2:], strict=False):
-        is_paragraph = block.kind == "paragraph"
-        is_led_up_to = before == "paragraph" and not is_paragraph
-        if is_led_up_to and block.picture:  # which needs most of a slide
-            is_led_up_to = _height(pieces[-1].steps) <= LINES_ON_A_SLIDE / 4
-        reads_a_result = before in RESULTS and is_paragraph and after in ("paragraph", "")
-        if not is_led_up_to and not reads_a_result:
-            pieces.append(Slide(title))
-        if is_paragraph:
-            pieces[-1].steps.append(_points(block.text, before, after))
-        elif block.kind == "code":
-            pieces[-1].steps.append(block._replace(text=_function_in(block)))
-        else:
-            pieces[-1].steps.append(block)
-        if block.kind in ("paragraph", "list", "plot", "diagram"):
+    pieces = [Slide(title)]  # which are never divided
+    before = ""
+    for block, is_shown in zip(blocks, _are_shown(blocks), strict=True):
+        if is_shown and pieces[-1].steps:
+            is_led_up_to = before == "paragraph" and block.kind != "paragraph"
+            reads_a_result = before == "printed" and block.kind == "paragraph"
+            if block.picture or not (is_led_up_to or reads_a_result):
+                pieces.append(Slide(title))
+        if is_shown:
+            pieces[-1].steps += _steps_of(block)
+        if block.kind in ("paragraph", "list"):
             pieces[-1].notes.append(block)
+        before = block.kind if is_shown else ""
 
     slides = pieces[:1]
     for piece in pieces[1:]:
@@ -100,24 +100,42 @@ def _filled(title: str, blocks: list[Block]) -> list[Slide]:
         else:
             slides[-1].steps += piece.steps
             slides[-1].notes += piece.notes
-    return slides
+    return [slide for slide in slides if slide.steps]
 
 
-def _points(paragraph: str, before: str, after: str) -> Block:
-    """What a slide shows of a paragraph, which stands between blocks of these two kinds.
+def _are_shown(blocks: list[Block]) -> list[bool]:
+    """A paragraph is shown whole or not at all, since a part of one can say something false."""
+    kinds = ["", *(block.kind for block in blocks), ""]
+    is_all_prose = set(kinds) <= {"", "paragraph"}
+    shown = []
+    for before, block, after in zip(kinds, blocks, kinds[2:], strict=False):
+        is_needed = (
+            after in ("formula", "list", "other", "printed")
+            or before in ("formula", "printed")
+            or block.text.count("$") >= 2 * FORMULAS_OF_AN_EXAMPLE
+            or NEW_TERM.search(block.text) is not None
+        )
+        # The speaker says such a paragraph, with the picture in view.
+        is_about_a_picture = (
+            before in PICTURES or POINTING_AT_A_PICTURE.match(block.text) is not None
+        )
+        is_for_the_room = is_all_prose or (is_needed and not is_about_a_picture)
+        shown.append(block.kind != "paragraph" or is_for_the_room or after in ("formula", "other"))
+    for i in reversed(range(1, len(blocks))):
+        if shown[i] and blocks[i].kind == "paragraph" and blocks[i].text.startswith(POINTING_BACK):
+            shown[i - 1] = True
+    return shown
 
-    A derivation or a worked example needs every sentence. Of other paragraphs the first ones will
-    do, which give the subject. The reading of a result gets twice as much.
-    """
-    sentences = SENTENCE_END.split(" ".join(paragraph.split()))
-    is_worked = after in ("formula", "list") or paragraph.count("$") >= 2 * FORMULAS_OF_AN_EXAMPLE
-    enough = FEWEST_LETTERS
-    if before in RESULTS:
-        enough *= 2
-        is_worked = after == "formula"
-    while not is_worked and len(" ".join(sentences[:-1])) >= enough:
-        sentences.pop()
-    return Block("list", "\n".join(f"- {sentence}" for sentence in sentences))
+
+def _steps_of(block: Block) -> list[Block]:
+    if block.kind == "paragraph":
+        sentences = SENTENCE_END.split(" ".join(block.text.split()))
+        return [Block("list", "\n".join(f"- {sentence}" for sentence in sentences))]
+    if block.kind == "code":
+        return [block._replace(text=_function_in(block))]
+    if block.kind == "plot":
+        return [block, Block("paragraph", block.text)]
+    return [block]
 
 
 def _function_in(code: Block) -> str:
@@ -132,8 +150,8 @@ def _height(steps: list[Block]) -> float:
     """An estimate, in lines of text."""
     height = 0.0
     for kind, text, *_ in steps:
-        if kind in ("diagram", "plot"):
-            height += 8
+        if kind in PICTURES:
+            height += 12
         elif kind == "formula":
             height += 1.8 * (1 + text.count("\\\\"))
         elif kind in ("code", "printed"):

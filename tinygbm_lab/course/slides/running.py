@@ -45,7 +45,7 @@ def _run(cell: Path, lesson: ModuleType) -> list[Block]:
         pictures.append(Block("plot", description, picture=svg.getvalue()))
 
     def keep_still(figure: MovingFigure) -> None:
-        pictures.append(Block("plot", figure.first_frame().caption, picture=figure.still()))
+        pictures.append(Block("still", figure.first_frame().caption, picture=figure.still()))
 
     with (
         patch.object(pyplot, "show", keep_plot),

@@ -174,7 +174,11 @@ def test_booster__stopping__on_a_script():
         settings = Settings(rate=1.0, drop_chance=0.0, most_rounds=len(scores), patience=2)
         with mock.patch.object(booster, "add_tree", scripted):
             result = boost(train, valid, Grower(), settings, np.random.default_rng(0))
-        what = f"With patience=2, and validation losses that get {story}, the number of"
+        losses = show(np.logaddexp(0, -np.array([0, *scores])))
+        what = (
+            f"The patience is 2. With 0, 1, 2, … trees, the validation losses would be {losses}: "
+            f"they get {story}. The number of"
+        )
         slips = {"a new lowest loss must give the patience back in full": 3}
         is_mixed = story.startswith("worse, better")
         expect(f"{what} rounds", len(played), len(scores) - 1, slips if is_mixed else None)
