@@ -99,7 +99,9 @@ def test_older_f_strings_keep_their_meaning():
         "type Pair = tuple[int, int]",
         "try: pass\nexcept* ValueError: pass",
         "from itertools import batched",
-        "import math\nmath.cbrt(8)",
+        "import math as m\nm.cbrt(8)",
+        "from math import *\nexp2(1)",
+        "np.ones((1, 1))[*(0, 0)]",
     ],
 )
 def test_what_only_a_newer_python_has_is_refused_by_all(code):

@@ -11,6 +11,15 @@ class Slip(NamedTuple):
 
 SLIPS_IN_BUILDS = {
     "tree": [
+        Slip(
+            (
+                "(before - after).sum(axis=0)",
+                "(before - after).sum(axis=0) * (cells[..., COUNT].sum(axis=0) + (np.arange(N_BINS) == 0) > 0)[..., None]",
+            ),
+            "gains",
+            "at an empty bin",
+        ),
+        Slip((", minlength=n_leaves)", ")"), "weights", "shape of the values"),
         Slip(  # H in place of the count, and a total that is rounded otherwise than its parts
             ("total = cells.sum", "cells = cells[..., [G, H, H]]; total = cells[:, :, ::-1].sum"),
             "gains",
@@ -98,10 +107,26 @@ SLIPS_IN_BUILDS = {
             "stopping",
             "Later rounds changed",
         ),
-        Slip((">= settings.patience", "> settings.patience"), "stopping", "should have stopped"),
+        Slip((">= settings.patience", "> settings.patience"), "stopping", "is 9, but should be 8"),
         Slip(("np.log(share / (1 - share))", "share"), "stopping", "At your start"),
     ],
     "training": [
+        Slip(
+            (
+                "{name: value.copy() for name, value in parameters.items()}",
+                "{name: parameters[name].copy() for name in gradients}",
+            ),
+            "best_epoch",
+            "`rare`",
+        ),
+        Slip(
+            (
+                "gradients_of(order[start : start + plan.batch_size])",
+                "gradients_of(rng.permutation(np.sort(order)[start : start + plan.batch_size]))",
+            ),
+            "batches",
+            "the same rows",
+        ),
         Slip(
             ("np.add.at(values, slots, gradient.values)", "values[slots] += gradient.values"),
             "merge",
@@ -118,7 +143,7 @@ SLIPS_IN_BUILDS = {
             "steps",
             "learning rates",
         ),
-        Slip(("rng.permutation(n_rows)", "np.arange(n_rows)"), "batches", "same order"),
+        Slip(("rng.permutation(n_rows)", "np.arange(n_rows)"), "batches", "the same rows"),
         Slip(("value.copy()", "value"), "best_epoch", "that same array"),
         Slip(
             ("parameters[name][...] = value", "parameters[name] = value"),
@@ -127,6 +152,14 @@ SLIPS_IN_BUILDS = {
         ),
     ],
     "fm": [
+        Slip(
+            (
+                "    def gradients_of(batch):\n        p = sigmoid(fm_scores(parameters, ids[batch]))",
+                "    stale = sigmoid(fm_scores(parameters, ids))\n    def gradients_of(batch):\n        p = stale[batch]",
+            ),
+            "objective",
+            "gradients_of",
+        ),
         Slip(
             ('parameters["table"][ids] * is_there[:, :, None]', 'parameters["table"][ids]'),
             "scores",
@@ -150,6 +183,14 @@ SLIPS_IN_BUILDS = {
         Slip(("[rows] / len(batch)", "[rows]"), "objective", "finite differences"),
     ],
     "student": [
+        Slip(
+            (
+                "has_label = ~np.isnan(rows.y)",
+                "has_label = ~np.isnan(rows.y); rows.y[~has_label] = 0",
+            ),
+            "network_gradients",
+            "changes its argument",
+        ),
         Slip(("forest.start / dim", "float(forest.start)"), "embedding", "The sum of row"),
         Slip(
             (

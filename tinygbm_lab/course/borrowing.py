@@ -21,12 +21,14 @@ ALLOWED = {
     "copy",
     "dataclasses",
     "functools",
+    "heapq",
     "itertools",
     "math",
     "operator",
     "random",
     "typing",
 }
+PLAIN = ", ".join(sorted(ALLOWED - {*PACKAGES, "__future__"}))
 RUNS_OTHER_CODE = {"__import__", "exec", "eval", "compile", "open"}
 
 
@@ -61,7 +63,7 @@ def objection(
         if not _is_allowed(imported, our_imports):
             return (
                 f"Line {imported.line} imports {imported.name}. An answer is written from scratch, "
-                "in its own file, with NumPy and what the file already imports."
+                f"in its own file. It may import what the file does already, and: {PLAIN}."
             )
 
     forbidden = {name for name in RUNS_OTHER_CODE if name not in original}

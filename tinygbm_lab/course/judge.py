@@ -15,7 +15,7 @@ from typing import Any
 from tinygbm_lab.course import borrowing, source
 from tinygbm_lab.course.explain import NOT_DONE, explain
 from tinygbm_lab.course.manifest import OUTLINE_FOLDERS, Task, belongs_to
-from tinygbm_lab.course.portable import read_source, require_known_names
+from tinygbm_lab.course.portable import read_source, require_nothing_newer
 from tinygbm_lab.course.worker import Guest
 
 Test = Callable[[], None]
@@ -70,7 +70,7 @@ class Judge(Guest):
         objection = borrowing.objection(tree, original, module, task.without)
         if objection:
             raise AssertionError(objection)
-        require_known_names(tree)
+        require_nothing_newer(tree)
 
         sys.meta_path.insert(0, Answer(module, tree, str(self.answer)))
         # An exercise is imported as `exercises.name`, so an empty package stands in for its folder.

@@ -2,7 +2,8 @@
 
 import copy
 import sys
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Iterator
+from contextlib import contextmanager
 from types import FrameType
 from typing import Any, NamedTuple
 
@@ -12,6 +13,7 @@ from hypothesis import strategies as st
 import nn
 from nn.checking.check import check_layer
 from tinygbm_lab.course import ours
+from tinygbm_lab.course.explain import LIKELY_SLIP
 from tinygbm_lab.course.flights import constant_loss
 from tinygbm_lab.course.kit import (
     N_BINS,
@@ -87,16 +89,21 @@ class Grower:
 
 def call_gently(function: Callable[..., Any], **inputs: Any) -> Any:
     """As `call`, and fail if the function changes any of its inputs."""
+    with _leaving_alone(function.__name__, inputs):
+        return call(function, **inputs)
+
+
+@contextmanager
+def _leaving_alone(who: str, inputs: dict[str, Any]) -> Iterator[None]:
     before = {name: list(map(copy.deepcopy, _arrays_in(value))) for name, value in inputs.items()}
-    result = call(function, **inputs)
+    yield
     for name, value in inputs.items():
         after = _arrays_in(value)
         is_same = len(after) == len(before[name]) and all(
             np.array_equal(old, new, equal_nan=True)
             for old, new in zip(before[name], after, strict=True)
         )
-        assert is_same, f"{function.__name__} changes its argument `{name}`. Work on a copy."
-    return result
+        assert is_same, f"{who} changes its argument `{name}`. {LIKELY_SLIP} a copy is missing."
 
 
 def _arrays_in(value: Any) -> list[Any]:
@@ -189,7 +196,12 @@ def slopes_match(
 
     Only the named parameters are checked. `title` and `shown` are for the report of a failure.
     """
-    model = type(title, (_Model,), {})(parameters, names, output, gradients)
+
+    def gently(values: Parameters, d_out: Any) -> Gradients:
+        with _leaving_alone(title, shown):
+            return gradients(values, d_out)
+
+    model = type(title, (_Model,), {})(parameters, names, output, gently)
     call(lambda *_: check_layer(model, None, rng), **shown)
 
 

@@ -19,6 +19,7 @@ QUOTES = "'\""
 NEWER_NAMES = {
     "copy": ["replace"],
     "functools": ["Placeholder"],
+    "heapq": ["heapify_max", "heappop_max", "heappush_max", "heappushpop_max", "heapreplace_max"],
     "itertools": ["batched"],
     "math": ["cbrt", "exp2", "fma", "sumprod"],
     "operator": ["call", "is_none", "is_not_none"],
@@ -68,16 +69,35 @@ def _edits(text: str) -> Iterator[tuple[int, int, str]]:
                 yield start, end, 3 * quote
 
 
-def require_known_names(tree: ast.Module) -> None:
+def require_nothing_newer(tree: ast.Module) -> None:
+    """Refuse what Python 3.10 lacks, and `parse` lets through."""
+    for line, what in _newer_things(tree):
+        raise AssertionError(
+            f"Line {line} uses {what}, which Python 3.10 lacks. "
+            "An answer must run on every version from that one on, so do without it."
+        )
+
+
+def _newer_things(tree: ast.Module) -> Iterator[tuple[int, str]]:
+    spellings = {}  # from the way in which the file may write a newer name, to that name
     for node in ast.walk(tree):
-        if isinstance(node, ast.ImportFrom):
-            module, names = node.module, [alias.name for alias in node.names]
-        elif isinstance(node, ast.Attribute) and isinstance(node.value, ast.Name):
-            module, names = node.value.id, [node.attr]
-        else:
-            continue
-        for name in names:
-            assert name not in NEWER_NAMES.get(module or "", []), (
-                f"Line {node.lineno} uses {module}.{name}, which Python 3.10 lacks. "
-                "An answer must run on every version from that one on, so do without it."
-            )
+        if isinstance(node, ast.Import):
+            for alias in node.names:
+                for name in NEWER_NAMES.get(alias.name, []):
+                    spellings[f"{alias.asname or alias.name}.{name}"] = f"{alias.name}.{name}"
+        elif isinstance(node, ast.ImportFrom):
+            imported = [alias.name for alias in node.names]
+            for name in NEWER_NAMES.get(node.module or "", []):
+                if name in imported:
+                    yield node.lineno, f"{node.module}.{name}"
+                elif "*" in imported:
+                    spellings[name] = f"{node.module}.{name}"
+
+    for node in ast.walk(tree):
+        if isinstance(node, ast.Name | ast.Attribute) and ast.unparse(node) in spellings:
+            yield node.lineno, spellings[ast.unparse(node)]
+        elif isinstance(node, ast.Subscript) and isinstance(node.slice, ast.Tuple):
+            items = node.slice.elts
+            has_brackets = not items or items[0].col_offset != node.slice.col_offset
+            if not has_brackets and any(isinstance(item, ast.Starred) for item in items):
+                yield node.lineno, "a * in an index"

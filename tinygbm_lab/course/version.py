@@ -26,5 +26,5 @@ def version_note(files: Files) -> str:
     origin = "an older version" if theirs is None else f"version {str(theirs)[:40]!r}"
     return (
         f"This handout is from {origin} of tinygbm, but this is version {this_version()!r}, "
-        "so the tasks may differ. The handout's own version is the wheel in its install folder."
+        "so the tasks may differ. To match it, install the wheel in the handout's install folder."
     )

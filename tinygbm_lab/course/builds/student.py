@@ -83,7 +83,7 @@ def gradients(parameters: Parameters, rows: Rows, G: Floats, beta: float, fm: FM
           (1 − β) · the mean, over the rows that have a label, of the logistic loss
         +      β  · the mean, over all the rows, of ½‖guess − G‖²
 
-    If no row has a label, the first term is 0.
+    If no row has a label, the first term is 0, and the gradients that only it gives are zeros.
     """
     raise NotImplementedError
 

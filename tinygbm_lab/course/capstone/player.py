@@ -51,7 +51,7 @@ class Player(Guest):
             text = portable.read_source(path)
             path.write_text(portable.with_older_f_strings(text), "utf-8")
             if path.parent == self.folder:  # a build may be unfinished, and never imported
-                portable.require_known_names(portable.parse(text, path.name))
+                portable.require_nothing_newer(portable.parse(text, path.name))
 
         sys.path.insert(1, str(self.folder))  # after the solved library
         sys.addaudithook(refuse_the_data)

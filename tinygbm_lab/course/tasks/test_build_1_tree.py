@@ -128,8 +128,15 @@ def test_tree__gains(data, rows, n_leaves, reg_lambda, gamma):
     for question in questions_about(rows.bins):
         halves = list(zip(leaves.tolist(), paths([question], rows.bins), strict=True))
         fall = before - objective(halves, rows, reg_lambda, gamma)
-        found = gains[question.feature, question.threshold, int(question.missing_left)]
-        expect(f"The gain of {show(question)}", found, round(fall, 9))
+        feature, threshold, side = question
+        expect(
+            f"The gain of {show(question)}", gains[feature, threshold, int(side)], round(fall, 9)
+        )
+        if threshold + 1 < N_BINS and threshold + 1 not in rows.bins[:, feature]:
+            what = (
+                f"The gain of {show(question._replace(threshold=threshold + 1))}, at an empty bin,"
+            )
+            expect(what, gains[feature, threshold + 1, int(side)], round(fall, 9))
 
 
 @given(generators())
@@ -173,9 +180,11 @@ def test_tree__questions(rows, depth, reg_lambda, gamma):
 
 
 ONE_LEAF_EMPTY = Rows(np.array([[1], [2], [3]], np.uint8), np.array([-1.0, 0.0, 2.0]), np.ones(3))
+LAST_LEAF_EMPTY = Rows(np.uint8([[1, 1], [1, 2], [2, 1]]), np.array([-1.0, 1.0, 9.0]), np.ones(3))
 
 
 @example(ONE_LEAF_EMPTY, 2, 0.0)
+@example(LAST_LEAF_EMPTY, 2, 0.0)
 @given(small_rows(), st.integers(0, 3), penalty)
 def test_tree__weights(rows, depth, reg_lambda):
     tree = grown(rows, depth, reg_lambda, gamma=0.0)

@@ -167,14 +167,15 @@ def test_booster__stopping__on_a_script():
         played = []
 
         def scripted(forest, train, dropped, grow, rate, scores=scores, played=played):
-            played.append(scores[len(played)])
-            trees = [*forest.trees, ByBin(np.array([played[-1]], float))]
-            return Forest(0.0, trees, [0.0] * len(forest.trees) + [1.0])
+            step = scores[len(played)] - sum(played)
+            played.append(step)
+            trees = [*forest.trees, ByBin(np.array([step], float))]
+            return Forest(0.0, trees, [1.0] * len(trees))
 
         settings = Settings(rate=1.0, drop_chance=0.0, most_rounds=len(scores), patience=2)
         with mock.patch.object(booster, "add_tree", scripted):
             result = boost(train, valid, Grower(), settings, np.random.default_rng(0))
-        losses = show(np.logaddexp(0, -np.array([0, *scores])))
+        losses = ", ".join(f"{loss:.5f}" for loss in np.logaddexp(0, -np.array([0, *scores])))
         what = (
             f"The patience is 2. With 0, 1, 2, … trees, the validation losses would be {losses}: "
             f"they get {story}. The number of"
@@ -220,6 +221,6 @@ def test_booster__flights():
     rng = np.random.default_rng(0)
     forest = boost(Rows(train.bins, train.y), Rows(valid.bins, valid.y), grow, settings, rng)
 
-    assert len(set(forest.factors)) > 1, "On flights, no dropped tree was ever scaled down."
+    assert len(set(forest.factors)) > 1, "On flights, the returned forest's factors are all alike."
     loss = mean_loss(test.y, forest_scores(forest, test.bins))
     expect_loss_below("your forest", loss, 0.502, test.y)

@@ -163,11 +163,11 @@ def test_training__batches(n_rows, plan):
 
 def test_training__batches__shuffled():
     def orders(seed):
-        _, _, batches = watch(20, Plan(n_epochs=2, batch_size=20), seed=seed)
-        return [batch.tolist() for batch in batches]
+        _, _, batches = watch(20, Plan(n_epochs=2, batch_size=10), seed=seed)
+        return [sorted(batch.tolist()) for batch in batches[::2]]  # each epoch's first batch
 
     first, second = orders(seed=1)
-    assert first != second, "Two epochs take the rows in the same order. Shuffle for each."
+    assert first != second, "Two epochs begin with the same rows. Shuffle all the rows for each."
     assert orders(seed=1) == [first, second], "The same rng gives another order. Draw only from it."
     assert orders(seed=2) != [first, second], "Another rng gives the same order. Draw from it."
 
@@ -196,6 +196,27 @@ def test_training__best_epoch(valid_losses):
     expect("Each epoch adds 2 to an array w. At the end, that same array", found, 2 * best_epoch)
     w, _, _ = watch(4, Plan(n_epochs=3, batch_size=2))
     expect("With no valid_loss, after three such epochs, w", w[0], 6)
+
+
+def test_training__best_epoch__of_a_rare_parameter():
+    class Adder:
+        rate = 1.0
+
+        def step(self, parameters, gradients):
+            for name in gradients:
+                parameters[name] += 1
+
+    parameters = {"rare": np.zeros(1), "w": np.zeros(1)}
+    used = iter(["rare", "w", "rare", "w"])
+    losses = iter([1.0, 2.0])
+
+    def gradients_of(batch):
+        return {next(used): np.ones(1)}
+
+    plan = Plan(n_epochs=2, batch_size=1)
+    train(parameters, gradients_of, 2, Adder(), plan, np.random.default_rng(0), losses.__next__)
+    what = "The first epoch was the best, and its first batch added 1 to `rare`. At the end, that"
+    expect(what, parameters["rare"], [1])
 
 
 def test_training__flights__has_the_right_adam():

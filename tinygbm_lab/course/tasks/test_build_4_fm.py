@@ -126,7 +126,13 @@ def test_fm__objective(ids, penalty, rng):
 
     def gradients(parameters):
         calls = []
-        fit_fm(parameters, ids, y, penalty, lambda *arguments: calls.append(arguments))
+
+        def train(parameters, gradients_of, n_rows):
+            calls.append((parameters, gradients_of, n_rows))
+
+        parameters["bias"] += 1  # training moves the parameters after fit_fm has been called
+        fit_fm(parameters, ids, y, penalty, train)
+        parameters["bias"] -= 1
         assert len(calls) == 1, f"Call train once. You call it {len(calls)} times."
         given_parameters, gradients_of, n_rows = calls[0]
         assert given_parameters is parameters, "Give train the parameters themselves, not a copy."

@@ -118,7 +118,7 @@ def test_student__label_gradients(case, beta, rng):
 @given(cases(has_labels=False), betas, generators())
 def test_student__label_gradients__with_no_label(case, beta, rng):
     """Only this part has batches with no label, so a slip with those costs points only here."""
-    found = call(lambda *_: gradients(*case, beta, ours.FM), y=case.rows.y, beta=beta)
+    found = call_gently(gradients, **case._asdict(), beta=beta, fm=ours.FM)
     for name, value in case.parameters.items():
         gradient = dense_gradient(found, name, value.shape)
         wanted = np.nan_to_num(gradient) if name in NETWORK else np.zeros(value.shape)
@@ -150,9 +150,9 @@ def test_student__fit(case, stages, rng):
     some = Rows(*(column[batch] for column in rows))
     left = list(stages)
 
-    def train(given_parameters, gradients_of, n_rows):
+    def train(parameters, gradients_of, n_rows):
         assert left, "You call train more often than there are betas."
-        assert given_parameters is parameters, "Give train the parameters themselves, not a copy."
+        assert parameters is case.parameters, "Give train the parameters themselves, not a copy."
         expect("The n_rows that you give to train", n_rows, len(G))
         beta = left.pop(0)
         what = f"In the stage with β = {beta}, for the batch {batch.tolist()}"

@@ -28,7 +28,7 @@ sizes = st.integers(1, 4)
 def small_logs(draw, n_users, n_items):
     every_pair = list(product(range(n_users), range(n_items)))
     pairs = np.array(draw(st.lists(st.sampled_from(every_pair), min_size=1, unique=True)))
-    return Clicks(pairs[:, 0], pairs[:, 1], draw(numbers(len(pairs), low=2, high=8)))
+    return Clicks(pairs[:, 0], pairs[:, 1], draw(numbers(len(pairs), low=0.5, high=8)))
 
 
 PLAIN_PRIOR = (
