@@ -90,13 +90,14 @@ class Process:
     def _watch(self) -> None:
         last_progress = time.monotonic()
         used_by_then = 0.0
+        at_start, _ = _usage([self._child])  # next to 0, except under Wine
         n_looks = 0
         while not self._why_stopped and not self._is_over.wait(LOOK_EVERY):
             if n_looks % LOOKS_PER_SEARCH == 0:
                 family = self._family()
             n_looks += 1
             seconds, megabytes = _usage(family)
-            self.seconds = max(self.seconds, seconds)
+            self.seconds = max(self.seconds, seconds - at_start)
             self.megabytes = max(self.megabytes, megabytes - self._of_libraries)
             if self.seconds - used_by_then > WAITING_SHARE * WAITING_SECONDS:
                 last_progress = time.monotonic()
