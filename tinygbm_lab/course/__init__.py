@@ -1,7 +1,7 @@
-"""The assignments and their tools: `tinygbm course handout`, `check`, `grade` and `autograder`.
+"""`tinygbm course`: the assignments and their tools, the capstone, exams and slides.
 
-Only a task's own process imports the library. These tools therefore also run in a folder whose
-copy of the library is blank or broken.
+In checking and grading, only a task's own process imports the library. Those tools therefore also
+run in a folder whose copy of the library is blank or broken.
 """
 
 from pathlib import Path

@@ -140,6 +140,7 @@ def dense_gradient(gradients: Gradients, name: str, shape: tuple[int, ...]) -> F
     assert isinstance(gradients, dict), f"The gradients must be a dict, not {show(gradients)}."
     assert name in gradients, f"There is no gradient for {name!r}, only for {list(gradients)}."
     gradient = gradients[name]
+    assert not isinstance(gradient, list), f"The gradient of {name!r} is a list. Make it an array."
     if isinstance(gradient, RowGradient):
         rows = np.asarray(gradient.rows)
         wanted = (rows.size, *shape[1:])

@@ -99,9 +99,9 @@ def cache_lines(dice: Dice) -> Question:
 
 @kind(27, "How many seeds?")
 def seeds(dice: Dice) -> Question:
-    differences = np.array(dice.choice([[-1, -1, -1, 3], [-3, 1, 1, 1]]), float)
+    pattern = np.array(dice.choice([[-1, -1, -1, 3], [-3, 1, 1, 1]]), float)
     lead = dice.choice([0.5, 1.0, 1.5, 2.0, 3.0])
-    differences = dice.sample(list(lead + dice.whole(1, 3) * differences), 4)
+    differences = dice.sample(list(lead + dice.whole(1, 3) * pattern), 4)
     deviation = rmse(differences, lead) * np.sqrt(4 / 3)
     needed = (3 * deviation / lead) ** 2
     require(4 < needed < 400)

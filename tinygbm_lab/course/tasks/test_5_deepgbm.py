@@ -151,6 +151,8 @@ def test_deepgbm_backward(n, branches, rng):
     for_catnn = rng.normal(size=(n, 2))
     x = (for_trees, for_catnn)
     gradients_hold(network, x, rng, branches=branches, d_embeddings=None)
+    network.backward(np.ones(n), network.forward(x)[1])
+    assert isinstance(network.w.grad, np.ndarray), "w.grad must be an array, for the optimiser."
 
     if trees:  # the offline loss also sends d_embeddings
         y = rng.normal(size=n)
