@@ -98,7 +98,10 @@ def test_a_model_that_is_sure_and_wrong_gets_a_finite_loss(short):
 def test_a_blank_handout_scores_zero_against_the_real_baselines(
     short, tmp_path, monkeypatch, capsys
 ):
-    monkeypatch.setattr(stream, "practice", lambda: short)
+    X, y = short.later
+    X = X.astype({"sched_dep_time": float})
+    X.loc[X["day"] == X["day"].min(), "sched_dep_time"] = np.nan  # no baseline may refuse a day
+    monkeypatch.setattr(stream, "practice", lambda: short._replace(later=stream.Batch(X, y)))
     assert course("capstone", "handout", tmp_path) == 0
     assert "{wheel}" not in (tmp_path / "CAPSTONE.md").read_text("utf-8")
     monkeypatch.chdir(tmp_path)

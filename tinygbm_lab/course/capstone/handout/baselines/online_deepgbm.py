@@ -14,4 +14,5 @@ class Model:
         return self.network.predict_proba(X.drop(columns="day"))[:, 1]
 
     def update(self, X: pd.DataFrame, y: Ints) -> None:
-        self.network.partial_fit(X.drop(columns="day"), y)
+        # Without `force`, a day with no gusts or a day of storms may be taken for a broken feed.
+        self.network.partial_fit(X.drop(columns="day"), y, force=True)
