@@ -20,7 +20,7 @@ from docs.notebooks import FIGURE
 from tests.helpers import ROOT
 from tinygbm import GBDTClassifier, GBDTRegressor
 from tinygbm.tabular.estimator.base import Estimator
-from tinygbm_lab import data
+from tinygbm_lab.data import load_groceries
 from tinygbm_lab.lessons import load_lesson, show_figure
 
 each = pytest.mark.parametrize("lesson", LESSONS, ids=lambda lesson: lesson.stem)
@@ -53,13 +53,12 @@ def shorten_the_fits(monkeypatch):
             self.set_params(teacher=kind(n_estimators=MOST["n_estimators"]))
         return whole_fit(self, *arguments, **named)
 
-    def thinned(load):
-        return lambda: tuple(part[::8] for part in load())
+    def fewer_groceries():
+        return tuple(part[::8] for part in load_groceries())
 
     monkeypatch.setattr(Estimator, "fit", short_fit)
     monkeypatch.setattr("distill.leaf_embedding.STEPS", 2)
-    for name in ("load_films", "load_groceries"):
-        monkeypatch.setattr(data, name, thinned(getattr(data, name)))
+    monkeypatch.setattr("tinygbm_lab.data.load_groceries", fewer_groceries)
 
 
 @each

@@ -85,7 +85,8 @@ def _filled(title: str, blocks: list[Block]) -> list[Slide]:
         if is_shown and pieces[-1].steps:
             is_led_up_to = before == "paragraph" and block.kind != "paragraph"
             reads_a_result = before == "printed" and block.kind == "paragraph"
-            if block.picture or not (is_led_up_to or reads_a_result):
+            is_too_full = _height([*pieces[-1].steps, *_steps_of(block)]) > 1.25 * LINES_ON_A_SLIDE
+            if block.picture or is_too_full or not (is_led_up_to or reads_a_result):
                 pieces.append(Slide(title))
         if is_shown:
             pieces[-1].steps += _steps_of(block)
