@@ -61,7 +61,10 @@ def test_a_build_takes_its_reference_answer_and_explains_wrong_ones(task):
     slips = SLIPS_IN_BUILDS[task.name]
     assert len(slips) >= 3
     for slip, reasons in zip(slips, verdicts["wrong"], strict=True):
-        assert slip.told in reasons[slip.part]
+        if slip.told is None:
+            assert reasons[slip.part] == ""
+        else:
+            assert slip.told in reasons[slip.part]
 
 
 @pytest.mark.parametrize("task", BUILDS, ids=lambda task: task.name)

@@ -6,7 +6,7 @@ from typing import NamedTuple
 class Slip(NamedTuple):
     edit: tuple[str, str]  # some text of the reference answer, and what replaces it
     part: str  # one that must fail
-    told: str  # a phrase of that part's message
+    told: str | None  # a phrase of that part's message; None for a rewriting that must pass it
 
 
 SLIPS_IN_BUILDS = {
@@ -78,6 +78,14 @@ SLIPS_IN_BUILDS = {
         ),
     ],
     "booster": [
+        Slip(
+            (
+                "add_tree(forest, train, dropped, grow, settings.rate)",
+                "add_tree(forest=forest, train=train, dropped=dropped, grow=grow, rate=settings.rate)",
+            ),
+            "stopping",
+            None,
+        ),
         Slip(  # the patience is never given back
             (
                 "len(forest.trees) - len(best.trees) >=",
@@ -154,6 +162,14 @@ SLIPS_IN_BUILDS = {
     "fm": [
         Slip(
             (
+                "train(parameters, gradients_of, len(y))",
+                "train(parameters=parameters, gradients_of=gradients_of, n_rows=len(y))",
+            ),
+            "objective",
+            None,
+        ),
+        Slip(
+            (
                 "    def gradients_of(batch):\n        p = sigmoid(fm_scores(parameters, ids[batch]))",
                 "    stale = sigmoid(fm_scores(parameters, ids))\n    def gradients_of(batch):\n        p = stale[batch]",
             ),
@@ -183,6 +199,14 @@ SLIPS_IN_BUILDS = {
         Slip(("[rows] / len(batch)", "[rows]"), "objective", "finite differences"),
     ],
     "student": [
+        Slip(
+            (
+                "train(parameters, gradients_of, len(G))",
+                "train(parameters=parameters, gradients_of=gradients_of, n_rows=len(G))",
+            ),
+            "fit",
+            None,
+        ),
         Slip(
             (
                 "has_label = ~np.isnan(rows.y)",
