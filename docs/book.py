@@ -7,10 +7,12 @@ from typing import Any
 
 import jupytext
 
+from tinygbm_lab.lessons import lesson_scripts
+
 Cell = Any  # nbformat's, which is a dict with attributes
 
 ROOT = Path(__file__).resolve().parents[1]
-LESSONS = sorted((ROOT / "tutorials").glob("[0-9][0-9]_*.py"))
+LESSONS = list(lesson_scripts().values())
 
 WORDS_A_MINUTE = 120
 LINES_OF_CODE_A_MINUTE = 6

@@ -7,25 +7,17 @@ the other. Its alt text is the comment in its cell that begins "Plot:".
 import base64
 import html
 import io
-import re
 from typing import Any
 
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
+from tinygbm_lab.lessons import description_in
 from tinygbm_lab.moving import MovingFigure
 
-DESCRIPTION = re.compile(r"^# Plot: (.+(?:\n# .+)*)", re.MULTILINE)
 STACKED = '<small class="stacked">On this screen, the left panel is on top.</small>'
 PHONE_INCHES = 3.9
 PANEL_INCHES = 2.7  # the height of each panel on a phone
-
-
-def description_in(code: str) -> str:
-    found = DESCRIPTION.search(code)
-    if not found:
-        raise ValueError('a cell that draws a plot needs a comment that begins "# Plot: "')
-    return found[1].replace("\n#", "")
 
 
 def show_for_the_site() -> None:

@@ -15,13 +15,12 @@ from matplotlib import pyplot
 
 from docs import notebooks
 from docs.book import LESSONS, cells_of, has_tag, reading_minutes
-from docs.kernel import description_in
 from docs.notebooks import FIGURE
 from tests.helpers import ROOT
 from tinygbm import GBDTClassifier, GBDTRegressor
 from tinygbm.tabular.estimator.base import Estimator
 from tinygbm_lab.data import load_groceries
-from tinygbm_lab.lessons import load_lesson, show_figure
+from tinygbm_lab.lessons import description_in, load_lesson, show_figure
 
 each = pytest.mark.parametrize("lesson", LESSONS, ids=lambda lesson: lesson.stem)
 OUTLINE = [

@@ -2,6 +2,7 @@
 
 import ast
 import inspect
+import re
 import sys
 import textwrap
 from pathlib import Path
@@ -10,11 +11,26 @@ from typing import Any
 
 __all__ = ["load_lesson", "show_figure", "show_source", "use_whole_library"]
 
+DESCRIPTION = re.compile(r"^# Plot: (.+(?:\n# .+)*)", re.MULTILINE)
+
 
 def lessons_folder() -> Path:
     """A wheel carries the lessons inside this package. In a clone they lie beside it."""
     in_a_wheel = Path(__file__).parent / "tutorials"
     return in_a_wheel if in_a_wheel.is_dir() else Path(__file__).parents[1] / "tutorials"
+
+
+def lesson_scripts() -> dict[int, Path]:
+    """Each lesson's script, by its number, in order."""
+    return {int(path.name[:2]): path for path in sorted(lessons_folder().glob("[0-9][0-9]_*.py"))}
+
+
+def description_in(code: str) -> str:
+    """What the plot that this cell draws shows, in words."""
+    found = DESCRIPTION.search(code)
+    if not found:
+        raise ValueError('a cell that draws a plot needs a comment that begins "# Plot: "')
+    return found[1].replace("\n#", "")
 
 
 def use_whole_library() -> None:

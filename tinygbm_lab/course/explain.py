@@ -4,6 +4,8 @@ import re
 import traceback
 from pathlib import Path
 
+from tinygbm_lab.course.portable import read_source
+
 NOT_DONE = "Not done yet"
 LIKELY_SLIP = "Likely slip:"  # as the library's gradient checker says it
 SHOWN = 1500  # characters of any one part of a message
@@ -32,7 +34,7 @@ def explain(error: BaseException, answer: Path, file: str, printed: str) -> str:
     line_numbers = _line_numbers(error, answer)
     parts = [_what_went_wrong(error, in_answer=bool(line_numbers))[:SHOWN]]
 
-    code = answer.read_text("utf-8-sig", errors="replace").split("\n")
+    code = read_source(answer).split("\n")
     # Line 0 belongs to one of our functions, which stand in for those of the other tasks.
     own_numbers = [number for number in line_numbers if number and number <= len(code)]
     if own_numbers:

@@ -7,6 +7,7 @@ import random
 import runpy
 import sys
 from collections.abc import Callable, Sequence
+from functools import cache
 from importlib.machinery import ModuleSpec
 from pathlib import Path
 from types import ModuleType
@@ -48,6 +49,7 @@ class Judge(Guest):
         self.others = others
         self.answer = answer
         self.failed: dict[str, tuple[str, int]] = {}  # for a part, its failing test and the seed
+        self._tests = cache(self._load_tests)
 
     def explain(self, error: BaseException, printed: str = "") -> str:
         return explain(error, self.answer, self.task.file, printed)
@@ -81,7 +83,7 @@ class Judge(Guest):
 
     def try_part(self, part: str, seed: int) -> str:
         """Why the part fails on the inputs that this seed draws, or "" if it passes."""
-        for name, test in self._load_tests(shrink=False).items():
+        for name, test in self._tests(shrink=False).items():
             reason = self._run(test, seed) if belongs_to(name, self.task.name, part) else ""
             if reason:
                 self.failed[part] = (name, seed)
@@ -91,7 +93,7 @@ class Judge(Guest):
     def shrink(self, part: str) -> str:
         """Why a part failed, shown on the smallest input that Hypothesis can find."""
         name, seed = self.failed[part]
-        test = self._load_tests(shrink=True)[name]
+        test = self._tests(shrink=True)[name]
         return self._run(test, seed) if hasattr(test, "hypothesis") else ""
 
     def _load_tests(self, shrink: bool) -> dict[str, Test]:

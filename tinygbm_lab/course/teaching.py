@@ -11,7 +11,7 @@ from tinygbm_lab.commands.shared_options import add_layout_options
 from tinygbm_lab.course import write_files
 from tinygbm_lab.course.options import add_step, positive
 from tinygbm_lab.files import say
-from tinygbm_lab.lessons import lessons_folder
+from tinygbm_lab.lessons import lesson_scripts
 
 
 def add_exam(steps: Any) -> None:
@@ -45,7 +45,8 @@ def _run_exam(options: Namespace) -> int:
         except ValueError as error:
             advice = "Choose the column of names with --name. If that is no header"
             raise ValueError(str(error).replace("If that is no header", advice)) from None
-    kinds = choosing.choose_kinds(options.lessons or _scripts(), options.questions, options.seed)
+    lessons = options.lessons or lesson_scripts()
+    kinds = choosing.choose_kinds(lessons, options.questions, options.seed)
     variants = [choosing.variant_for(student, kinds, options.seed) for student in students]
     files = {
         "paper.html": pages.paper(options.title, kinds, variants).encode(),
@@ -86,8 +87,9 @@ def _run_slides(options: Namespace) -> int:
         raise FileNotFoundError(f"cannot write {options.output}: its folder does not exist")
 
     decks = {}
-    for lesson in options.lessons or _scripts():
-        blocks = blocks_of(_scripts()[lesson])
+    scripts = lesson_scripts()
+    for lesson in options.lessons or scripts:
+        blocks = blocks_of(scripts[lesson])
         if not options.no_results:
             from tinygbm_lab.course.slides.running import with_results
 
@@ -104,17 +106,13 @@ def _run_slides(options: Namespace) -> int:
     return 0
 
 
-def _scripts() -> dict[int, Path]:
-    return {int(path.name[:2]): path for path in sorted(lessons_folder().glob("[0-9][0-9]_*.py"))}
-
-
 def _add_lessons(parser: ArgumentParser) -> None:
     help_text = "such as 1-7,12; by default all"
     parser.add_argument("--lessons", type=_lessons, metavar="NUMBERS", help=help_text)
 
 
 def _lessons(text: str) -> list[int]:
-    known = _scripts()
+    known = lesson_scripts()
     numbers: set[int] = set()
     for piece in text.split(","):
         ends = re.fullmatch(r"\s*(\d{1,3})(?:\s*[-–]\s*(\d{1,3}))?\s*", piece)

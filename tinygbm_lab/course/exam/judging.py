@@ -36,6 +36,7 @@ def paired_comparison(dice: Dice) -> Question:
     require(standard_error > 0 and mean % 0.5 == 0 and mean != 0)
     margin = abs(mean) - n_errors * standard_error
     require(abs(margin) > 0.2)
+    is_clear = margin > 0
     rows = table(
         {"seed": numbered(4), "error of A": errors_of_a, "error of B": errors_of_a - differences}
     )
@@ -58,9 +59,9 @@ def paired_comparison(dice: Dice) -> Question:
     verdict = Choice(
         "What do you report?",
         {
-            "A is better": bool(margin > 0 > mean),
-            "B is better": bool(margin > 0 < mean),
-            "a tie": bool(margin < 0),
+            "A is better": bool(is_clear and mean < 0),
+            "B is better": bool(is_clear and mean > 0),
+            "a tie": not is_clear,
         },
         f"The lead is {abs(mean) / standard_error:.1f} standard errors. A lower error is better.",
     )

@@ -78,18 +78,19 @@ def _exercises(blocks: list[Block]) -> list[Slide]:
 
 def _filled(title: str, blocks: list[Block]) -> list[Slide]:
     """A paragraph shares a slide with the exhibit that it leads up to."""
-    blocks = [block for block in blocks if block.kind != "code" or _function_in(block)]
+    blocks = [_function_in(block) if block.kind == "code" else block for block in blocks]
+    blocks = [block for block in blocks if block.kind != "code" or block.text]
     pieces = [Slide(title)]  # which are never divided
     before = ""
     for block, is_shown in zip(blocks, _are_shown(blocks), strict=True):
-        if is_shown and pieces[-1].steps:
+        steps = _steps_of(block) if is_shown else []
+        if steps and pieces[-1].steps:
             is_led_up_to = before == "paragraph" and block.kind != "paragraph"
             reads_a_result = before == "printed" and block.kind == "paragraph"
-            is_too_full = _height([*pieces[-1].steps, *_steps_of(block)]) > 1.25 * LINES_ON_A_SLIDE
+            is_too_full = _height(pieces[-1].steps + steps) > 1.25 * LINES_ON_A_SLIDE
             if block.picture or is_too_full or not (is_led_up_to or reads_a_result):
                 pieces.append(Slide(title))
-        if is_shown:
-            pieces[-1].steps += _steps_of(block)
+        pieces[-1].steps += steps
         if block.kind in ("paragraph", "list"):
             pieces[-1].notes.append(block)
         before = block.kind if is_shown else ""
@@ -132,19 +133,17 @@ def _steps_of(block: Block) -> list[Block]:
     if block.kind == "paragraph":
         sentences = SENTENCE_END.split(" ".join(block.text.split()))
         return [Block("list", "\n".join(f"- {sentence}" for sentence in sentences))]
-    if block.kind == "code":
-        return [block._replace(text=_function_in(block))]
     if block.kind == "plot":
         return [block, Block("paragraph", block.text)]
     return [block]
 
 
-def _function_in(code: Block) -> str:
-    """The cell's longest function that fits on a slide, if it has one."""
+def _function_in(code: Block) -> Block:
+    """The cell, cut down to its longest function that fits on a slide. That may leave nothing."""
     functions = [node for node in ast.parse(code.text).body if isinstance(node, ast.FunctionDef)]
     texts = [ast.get_source_segment(code.text, function) or "" for function in functions]
     fitting = [text for text in texts if 3 <= text.count("\n") < MOST_LINES_OF_CODE]
-    return max(fitting, key=len, default="")
+    return code._replace(text=max(fitting, key=len, default=""))
 
 
 def _height(steps: list[Block]) -> float:

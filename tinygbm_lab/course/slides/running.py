@@ -1,7 +1,6 @@
 """Run a lesson's code, and put what it prints and draws among its blocks."""
 
 import io
-import re
 import sys
 import tempfile
 from contextlib import redirect_stdout
@@ -13,9 +12,8 @@ import matplotlib
 from matplotlib import pyplot
 
 from tinygbm_lab.course.slides.blocks import Block
+from tinygbm_lab.lessons import description_in
 from tinygbm_lab.moving import MovingFigure
-
-DESCRIPTION = re.compile(r"^# Plot: (.+(?:\n# .+)*)", re.MULTILINE)
 
 
 def with_results(blocks: list[Block]) -> list[Block]:
@@ -41,8 +39,7 @@ def _run(cell: Path, lesson: ModuleType) -> list[Block]:
         svg = io.StringIO()
         pyplot.savefig(svg, format="svg", bbox_inches="tight")
         pyplot.close("all")
-        description = " ".join(DESCRIPTION.findall(code)).replace("\n#", "")
-        pictures.append(Block("plot", description, picture=svg.getvalue()))
+        pictures.append(Block("plot", description_in(code), picture=svg.getvalue()))
 
     def keep_still(figure: MovingFigure) -> None:
         pictures.append(Block("still", figure.first_frame().caption, picture=figure.still()))
