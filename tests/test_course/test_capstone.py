@@ -1,4 +1,5 @@
 import json
+import os
 import re
 import shutil
 import zipfile
@@ -88,6 +89,22 @@ def test_the_memory_of_a_model_does_not_depend_on_the_scorers(short):
     outcome = outcome_of(f"{CONSTANT}\nheld = np.ones(25_000_000)", short)
     megabytes = int(re.search(r"(\d+) of 400 MB", outcome.cost)[1])
     assert 200 <= megabytes < 250 < held_by_the_scorer.nbytes / 10**6
+
+
+@pytest.mark.skipif(not hasattr(os, "fork"), reason="only a forked process inherits the pipes")
+def test_a_process_that_a_crashed_model_leaves_behind_is_stopped(short, tmp_path):
+    survived = tmp_path / "survived"
+    start = f"""
+import os, pathlib, time
+if os.fork() == 0:
+    time.sleep(60)
+    pathlib.Path({str(survived)!r}).touch()
+    os._exit(0)
+time.sleep(2)
+"""
+    outcome = outcome_of(start + CONSTANT.replace(PREDICT, "os._exit(3)"), short)
+    assert "exit code 3" in outcome.problem
+    assert not survived.exists()
 
 
 def test_a_model_that_is_sure_and_wrong_gets_a_finite_loss(short):

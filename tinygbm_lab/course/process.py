@@ -75,6 +75,7 @@ class Process:
             self._child.stdin.flush()
         line = self._child.stdout.readline()
         if not line.endswith(b"\n"):
+            self._watcher.join()
             crash = f"Your code crashed Python (exit code {self._child.wait()})."
             raise Stopped(self._why_stopped or crash)
         reply = json.loads(line)
@@ -90,11 +91,14 @@ class Process:
     def _watch(self) -> None:
         last_progress = time.monotonic()
         used_by_then = 0.0
-        at_start, _ = _usage([self._child])  # next to 0, except under Wine
+        at_start, _ = _usage({self._child})  # next to 0, except under Wine
+        family: set[psutil.Process] = set()  # one whose parent has ended can no longer be found
         n_looks = 0
         while not self._why_stopped and not self._is_over.wait(LOOK_EVERY):
+            if self._child.poll() is not None:
+                break
             if n_looks % LOOKS_PER_SEARCH == 0:
-                family = self._family()
+                family |= self._family()
             n_looks += 1
             seconds, megabytes = _usage(family)
             self.seconds = max(self.seconds, seconds - at_start)
@@ -103,7 +107,7 @@ class Process:
                 last_progress = time.monotonic()
                 used_by_then = self.seconds
             self._why_stopped = self._objection(waited=time.monotonic() - last_progress)
-        for member in self._family():
+        for member in family | self._family():
             with suppress(psutil.Error):
                 member.kill()
 
@@ -122,14 +126,14 @@ class Process:
             return f"Your code did nothing for {WAITING_SECONDS:g} seconds. What is it waiting for?"
         return ""
 
-    def _family(self) -> list[psutil.Process]:
+    def _family(self) -> set[psutil.Process]:
         """The process and those that it started. On Windows, a venv's Python starts another."""
         with suppress(psutil.Error):
-            return [self._child, *self._child.children(recursive=True)]
-        return []
+            return {self._child, *self._child.children(recursive=True)}
+        return set()
 
 
-def _usage(family: list[psutil.Process]) -> tuple[float, float]:
+def _usage(family: set[psutil.Process]) -> tuple[float, float]:
     """Their seconds of processor time so far, and the megabytes that they hold now."""
     seconds = 0.0
     megabytes = 0.0
